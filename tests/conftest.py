@@ -25,6 +25,9 @@ def cleared_environment(tmp_path_factory, monkeypatch, request):
     kept = {
         name: os.environ[name] for name in ("PATH", "TMPDIR", "PYTEST_CURRENT_TEST") if name in os.environ
     }
+    # Commands would get a copy of an active virtual environment, which takes seconds.
+    folders = kept["PATH"].split(os.pathsep)
+    kept["PATH"] = os.pathsep.join(name for name in folders if not Path(name, "../pyvenv.cfg").exists())
     for name in list(os.environ):
         monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home")
@@ -32,6 +35,9 @@ def cleared_environment(tmp_path_factory, monkeypatch, request):
     # The secret scanner compiles its rules once, which takes seconds, so runs share a cache.
     cache = Path(request.config.cache.mkdir("loopgate"))
     scratch = {"HOME": str(home), "XDG_CACHE_HOME": str(cache), "GIT_CONFIG_NOSYSTEM": "1", "LANG": "C.UTF-8"}
+    # No test leaves loopback, and each client would load the machine's certificates.
+    scratch["SSL_CERT_DIR"] = str(home)
+    scratch["LOOPGATE_COPIES"] = str(home / "copies")
     for name, value in (kept | scratch).items():
         monkeypatch.setenv(name, value)
 

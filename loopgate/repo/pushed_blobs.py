@@ -46,11 +46,7 @@ def stream_blobs(repo: Repository, sizes: Mapping[str, int]) -> Iterator[tuple[s
         batches[-1].append(blob)
         room -= size
     for batch in batches:
-        output, end = repo.run("cat-file", "--batch", stdin="\n".join([*batch, ""]).encode()), -1
-        for blob in batch:
-            start = output.index(b"\n", end + 1) + 1
-            end = start + sizes[blob]
-            yield blob, output[start:end]
+        yield from repo.read_blobs(batch).items()
 
 
 def strings_in(repo: Repository, commit: str, strings: Collection[str]) -> set[str]:

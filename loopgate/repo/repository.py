@@ -1,13 +1,18 @@
 """A Git repository, read through plumbing commands that no user setting can bend."""
 
+import os
 import re
+import subprocess
 import tempfile
 from collections.abc import Collection, Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TypeVar
 
 from loopgate.domain.errors import UsageError
 from loopgate.domain.text import decode
+from loopgate.repo.objects import GitError as GitError
+from loopgate.repo.objects import ObjectReader, Process
 from loopgate.repo.tree import Tree
 
 try:
@@ -15,14 +20,12 @@ try:
 except ImportError:
     raise UsageError("Git is not on the PATH. Install it and try again.") from None
 _NEUTRAL = ("--no-replace-objects", "-c", "diff.suppressBlankEmpty=false", "-c", "core.quotePath=false")
-
-
-class GitError(Exception):
-    """A Git command failed."""
+_NEUTRAL_VARIABLES = {"GIT_DIFF_OPTS": "", "GIT_TERMINAL_PROMPT": "0"}
+Value = TypeVar("Value")
 
 
 class Repository:
-    """Safe to use from several threads: every read is its own Git process."""
+    """Safe to use from several threads."""
 
     def __init__(self, folder: Path, env: Mapping[str, str] | None = None) -> None:
         """`env` overrides the caller's variables in every Git process."""
@@ -41,6 +44,9 @@ class Repository:
         self._trees: dict[str | None, Tree] = {}
         self._blobs: dict[str, bytes] = {}
         self._sizes: dict[str, int] = {}
+        self._commits: set[str] = set()
+        self._config: tuple[object, dict[str, str]] | None = None
+        self._objects = ObjectReader(partial(_start_cat_file, self._git))
 
     def run(
         self,
@@ -56,7 +62,7 @@ class Repository:
             status, output, errors = self._git.execute(
                 ["git", *_NEUTRAL, *arguments],
                 istream=source,
-                env={"GIT_DIFF_OPTS": "", "GIT_TERMINAL_PROMPT": "0", **(env or {})},
+                env={**_NEUTRAL_VARIABLES, **(env or {})},
                 with_extended_output=True,
                 with_exceptions=False,
                 stdout_as_string=False,
@@ -74,7 +80,19 @@ class Repository:
         return [line for line in self.text(*arguments, ok=ok).split("\n") if line]
 
     def config(self, key: str) -> str | None:
-        return decode(self.run("config", "--get", key, ok=(0, 1))).strip() or None
+        # Git lists a section and a name in lower case, and what stands between them as it is.
+        section, *between, name = key.split(".")
+        return self._settings().get(".".join([section.lower(), *between, name.lower()])) or None
+
+    def _settings(self) -> dict[str, str]:
+        """The last value of each setting. They are read again once the repository's own file has changed."""
+        file = (self.common_dir / "config").stat()
+        stamp = (file.st_ino, file.st_size, file.st_ctime_ns)
+        if self._config is None or self._config[0] != stamp:
+            entries = self.run("config", "--list", "-z").split(b"\0")[:-1]
+            pairs = (entry.partition(b"\n") for entry in entries)
+            self._config = stamp, {os.fsdecode(key): decode(value).strip() for key, _, value in pairs}
+        return self._config[1]
 
     def set_config(self, key: str, value: str) -> None:
         try:
@@ -86,8 +104,12 @@ class Repository:
         """The commit that a revision names, or None."""
         if revision.startswith("^") or "\0" in revision:
             return None
+        if revision in self._commits:
+            return revision
         arguments = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
-        return self.text(*arguments, ok=(0, 1, 128)) or None
+        if commit := self.text(*arguments, ok=(0, 1, 128)):
+            self._commits.add(commit)
+        return commit or None
 
     def merge_base(self, first: str, second: str) -> str | None:
         return self.text("merge-base", first, second, ok=(0, 1)) or None
@@ -129,16 +151,16 @@ class Repository:
         return self._trees.setdefault(commit, Tree(self, commit))
 
     def blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
-        """Contents by blob id, in one process. They stay in memory, so check sizes first."""
+        """Contents by blob id. They stay in memory, so check sizes first."""
         wanted = list(dict.fromkeys(ids))
         if missing := [blob for blob in wanted if blob not in self._blobs]:
             self.fetch([blob for blob in missing if blob not in self._sizes])
-            output, position = self.run("cat-file", "--batch", stdin=_one_a_line(missing)), 0
-            for blob in missing:
-                start = output.index(b"\n", position) + 1
-                end = start + _size(output[position : start - 1])
-                self._blobs[blob], position = output[start:end], end + 1
+            self._blobs.update(self.read_blobs(missing))
         return {blob: self._blobs[blob] for blob in wanted}
+
+    def read_blobs(self, ids: list[str]) -> dict[str, bytes]:
+        """Contents by blob id, which are not kept."""
+        return _all_of(ids, self._objects.contents(ids))
 
     def blob_start(self, blob: str) -> bytes:
         """Enough of a blob to tell what it is, however large it is."""
@@ -153,9 +175,7 @@ class Repository:
         wanted = list(dict.fromkeys(ids))
         self.fetch([blob for blob in wanted if blob not in self._sizes])
         self._measure(wanted)
-        if lost := next((blob for blob in wanted if blob not in self._sizes), None):
-            raise GitError(f"git cat-file: {lost} missing")
-        return {blob: self._sizes[blob] for blob in wanted}
+        return _all_of(wanted, self._sizes)
 
     def sizes_here(self, ids: Collection[str]) -> dict[str, int]:
         """Of those blobs that this clone has. Nothing is fetched."""
@@ -163,21 +183,15 @@ class Repository:
         return {blob: self._sizes[blob] for blob in ids if blob in self._sizes}
 
     def _measure(self, ids: Iterable[str]) -> None:
-        if unknown := [blob for blob in ids if blob not in self._sizes]:
-            headers = self.run("cat-file", "--batch-check", stdin=_one_a_line(unknown)).splitlines()
-            found = zip(unknown, headers, strict=True)
-            self._sizes.update(
-                {blob: _size(header) for blob, header in found if not header.endswith(b" missing")}
-            )
+        self._sizes.update(self._objects.sizes([blob for blob in ids if blob not in self._sizes]))
 
     @cached_property
     def promisor(self) -> str | None:
         """In a partial clone, the remote that has the objects which are not here."""
-        settings = self.lines("config", "--get-regexp", _PARTIAL_CLONE, ok=(0, 1))
-        for key, _, value in (setting.partition(" ") for setting in settings):
-            if key.startswith("extensions."):
+        for key, value in self._settings().items():
+            if key == "extensions.partialclone":
                 return value
-            if value == "true":
+            if re.fullmatch(r"remote\..*\.promisor", key) and value == "true":
                 return key.removeprefix("remote.").removesuffix(".promisor")
         return None
 
@@ -214,17 +228,24 @@ class Repository:
 
 
 _BARE = "--is-bare-repository"
-_PARTIAL_CLONE = r"^(extensions\.partialclone|remote\..*\.promisor)$"
 
 
 def _one_a_line(ids: list[str]) -> bytes:
     return "".join(f"{name}\n" for name in ids).encode()
 
 
-def _size(header: bytes) -> int:
-    if not (match := re.fullmatch(rb"\w+ \w+ (\d+)", header)):
-        raise GitError(f"git cat-file: {decode(header)}")
-    return int(match[1])
+def _start_cat_file(git: Git, option: str) -> Process:
+    arguments = ["git", *_NEUTRAL, "cat-file", option]
+    process: Process = git.execute(
+        arguments, istream=subprocess.PIPE, env=_NEUTRAL_VARIABLES, as_process=True
+    )
+    return process
+
+
+def _all_of(ids: list[str], known: Mapping[str, Value]) -> dict[str, Value]:
+    if lost := next((name for name in ids if name not in known), None):
+        raise GitError(f"git cat-file: {lost} missing")
+    return {name: known[name] for name in ids}
 
 
 def open_repository() -> Repository:
