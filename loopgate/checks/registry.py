@@ -9,7 +9,6 @@ from loopgate.checks import (
     conflict_markers,
     cosmetic,
     dangling,
-    evidence,
     forgotten_places,
     large_files,
     placeholders,
@@ -21,30 +20,42 @@ from loopgate.checks import (
     weakened_tests,
 )
 from loopgate.checks.commands import check as commands
+from loopgate.checks.evidence import check as evidence
 from loopgate.checks.markers import Markers, needs_a_person
-from loopgate.checks.results import CheckResults, capped, joined, redacted, weighed, with_unique_ids
+from loopgate.checks.results import (
+    CheckResults,
+    Surroundings,
+    capped,
+    joined,
+    redacted,
+    weighed,
+    with_unique_ids,
+)
 from loopgate.domain.findings import Finding
 from loopgate.domain.timing import Progress, Steps, no_progress
 from loopgate.inputs.review import Review
 from loopgate.policy.catalogue import validate_rule_names
 from loopgate.policy.policy import Policy
 from loopgate.secrets.scanner import wait_for_rules, warm_up
+from loopgate.store.protocol import MemoryStore, Store
 
 Checked = TypeVar("Checked", bound=Review, contravariant=True)
 
 
 @dataclass(frozen=True)
 class Check(Generic[Checked]):
-    """`rules` are the ids in the catalogue that it reports under. The check of rule files has none.
-
-    A costly check has an `if_blocked`, which runs in its place once a cheaper one has blocked.
-    One with steps of its own has a `run_in_steps`, which is `run` with a way to report them.
-    """
+    """`rules` are the ids in the catalogue that it reports under. The check of rule files has none."""
 
     run: Callable[[Checked], Iterable[Finding] | CheckResults]
     rules: tuple[str, ...]
-    if_blocked: Callable[[Checked], CheckResults] | None = None
-    run_in_steps: Callable[[Checked, Progress], CheckResults] | None = None
+
+
+@dataclass(frozen=True)
+class CostlyCheck:
+    """A check that shows its steps, keeps its results, and may wait while a cheaper one blocks."""
+
+    run: Callable[[Review, Surroundings], CheckResults]
+    rules: tuple[str, ...]
 
 
 def _policy_check(review: Review) -> Iterable[Finding]:
@@ -58,7 +69,7 @@ def _validate_policy(policy: Policy) -> None:
 
 # Secrets come late, so that the scanner loads while the others run.
 SECRETS: Check[Review] = Check(secrets.check, (secrets.RULE,))
-CHECKS: tuple[Check[Review], ...] = (
+CHECKS: tuple[Check[Review] | CostlyCheck, ...] = (
     Check(conflict_markers.check, ("conflict-marker",)),
     Check(large_files.check, ("large-file",)),
     Check(scope.check, ("out-of-scope",)),
@@ -75,7 +86,7 @@ CHECKS: tuple[Check[Review], ...] = (
     Check(cosmetic.check, ("comment-only", "layout-only")),
     SECRETS,
     Check(evidence.check, ("test-failed", "analysis-error", "analysis-warning")),
-    Check(commands.check, ("command-failed",), commands.skipped, run_in_steps=commands.check),
+    CostlyCheck(commands.check, ("command-failed",)),
 )
 
 
@@ -83,7 +94,9 @@ def run_checks(
     review: Checked,
     progress: Progress = no_progress,
     stops: Callable[[Finding], bool] = lambda _: True,
-    checks: Sequence[Check[Checked]] = CHECKS,
+    checks: Sequence[Check[Checked] | CostlyCheck] = CHECKS,
+    store: Store | None = None,
+    is_waived: Callable[[Finding], bool] = lambda _: False,
 ) -> CheckResults:
     """`stops` says whether a blocker ends the review. If none does, as after a waiver, commands still run."""
     warm_up(review.request.host.cache_dir)
@@ -96,10 +109,10 @@ def run_checks(
             progress("loading the secret rules (the first run compiles them)", 0, 1)
             wait_for_rules(review.request.host.cache_dir)
         progress("checks", done, len(checks))
-        if check.if_blocked and any(map(stops, _blockers(review, results))):
-            outcome: Iterable[Finding] | CheckResults = check.if_blocked(review)
-        elif check.run_in_steps:
-            outcome = check.run_in_steps(review, progress)
+        if isinstance(check, CostlyCheck):
+            is_blocked = any(map(stops, _blockers(review, results)))
+            surroundings = Surroundings(progress, store or MemoryStore(), is_waived, is_blocked)
+            outcome: Iterable[Finding] | CheckResults = check.run(review, surroundings)
         else:
             outcome = check.run(review)
         found = outcome if isinstance(outcome, CheckResults) else CheckResults(tuple(outcome))

@@ -1,19 +1,31 @@
 """What a scripted check returns, and what that goes through before anyone sees it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from loopgate.domain.anchors import Anchor
-from loopgate.domain.findings import Evidence, Finding, Severity, finding_id
+from loopgate.domain.findings import Evidence, Finding, Gap, Severity, finding_id
 from loopgate.domain.proof import NO_PROOF, Proof, first_proof
 from loopgate.domain.text import counted
+from loopgate.domain.timing import Progress, no_progress
 from loopgate.inputs.review import Review
 from loopgate.policy.severity import weigh
+from loopgate.store.protocol import MemoryStore, Store
 
 MAX_FINDINGS_A_RULE = 20
 MAX_LINE_CHARACTERS = 400
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a costly check needs besides the review. `is_blocked` says that a cheaper one has blocked."""
+
+    progress: Progress = no_progress
+    store: Store = field(default_factory=MemoryStore)
+    is_waived: Callable[[Finding], bool] = lambda _: False
+    is_blocked: bool = False
 
 
 @dataclass(frozen=True)
@@ -23,8 +35,9 @@ class CheckResults:
     `unfinished` names each required check that has no result. `new_markers` are the markers that
     this change adds and that silence a blocking finding, and `overruling_markers` those of them that
     need a person everywhere. `optional` are advice under any setting: the findings of commands that are
-    not required, and failures that the target has too. `repeatable` is off when running again might give
-    another result, as after a failed command.
+    not required, and failures that the target has too. Each of `questions` is about a blocker that is for a
+    person to settle, not for the author. `repeatable` is off when running again might give another result,
+    as after a failed command.
     """
 
     findings: tuple[Finding, ...] = ()
@@ -33,6 +46,7 @@ class CheckResults:
     new_markers: tuple[Evidence, ...] = ()
     overruling_markers: tuple[Evidence, ...] = ()
     optional: tuple[Finding, ...] = ()
+    questions: tuple[Gap, ...] = ()
     repeatable: bool = True
     proof: Proof = NO_PROOF
 
@@ -45,6 +59,7 @@ def joined(*parts: CheckResults) -> CheckResults:
         new_markers=tuple(dict.fromkeys(marker for part in parts for marker in part.new_markers)),
         overruling_markers=tuple(dict.fromkeys(one for part in parts for one in part.overruling_markers)),
         optional=tuple(finding for part in parts for finding in part.optional),
+        questions=tuple(question for part in parts for question in part.questions),
         repeatable=all(part.repeatable for part in parts),
         proof=first_proof(part.proof for part in parts),
     )
@@ -138,8 +153,14 @@ def redacted(review: Review, results: CheckResults) -> CheckResults:
             suggestion=suggestion if suggestion and redactor.clean(suggestion) == suggestion else None,
         )
 
+    def finish_question(gap: Gap) -> Gap:
+        return replace(
+            gap, description=redactor.clean(gap.description), evidence=tuple(map(quote, gap.evidence))
+        )
+
     return replace(
         results,
+        questions=tuple(map(finish_question, results.questions)),
         findings=tuple(map(finish, results.findings)),
         new_markers=tuple(map(quote, results.new_markers)),
         overruling_markers=tuple(map(quote, results.overruling_markers)),

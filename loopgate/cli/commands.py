@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from loopgate.checks.commands.results_files import command_results
+from loopgate.checks.commands.results_file import command_results
 from loopgate.cli.options import FOLDER, write_results
 from loopgate.gate.policy import load_policy
 from loopgate.gate.request import Options, span_to_review
@@ -14,7 +14,7 @@ from loopgate.repo.repository import open_repository
 
 @click.command("commands")
 @click.argument("revisions", metavar="[RANGE]", required=False)
-@click.option("--results", type=FOLDER, required=True, help="Where to write a JUnit file for each command.")
+@click.option("--results", type=FOLDER, required=True, help="The folder to write their results to.")
 @click.option(
     "--config", type=click.Path(path_type=Path), help="Use these settings instead of the target branch's."
 )

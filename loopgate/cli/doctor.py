@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import click
 
 from loopgate.domain.errors import DamagedState, UsageError
-from loopgate.domain.text import counted
+from loopgate.domain.text import counted, listed
 from loopgate.repo import git_version
 from loopgate.report.plain import printable
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 # The probes import what they test, so that a missing Git or a broken wheel is a result and not a crash.
 
 OLDEST_GIT = (2, 31)
+_MOST_NAMED = 20
 _COLOURS = {"ok": "green", "note": "yellow", "FAIL": "red"}
 
 
@@ -147,6 +148,46 @@ def _checkout_policy(repo: "Repository") -> Result:
     return Result("ok", "the same as the one in force")
 
 
+def _commands(repo: "Repository") -> Result:
+    """Whether each command's programs are there, and which ignored files it does not get."""
+    from loopgate.gate.policy import checkout_policy
+    from loopgate.policy.globs import as_pattern, borrow_line
+    from loopgate.workspace.ignored import list_ignored
+    from loopgate.workspace.programs import missing_programs
+
+    commands = _trusted(repo)[1].settings.commands
+    if repo.root == repo.common_dir:
+        return Result("ok", f"{counted(len(commands), 'command')}, not looked for in a bare repository")
+    if not (commands := commands or checkout_policy(repo).settings.commands):
+        return Result("note", "The policy has none, so no tests run. `loopgate init` suggests some.")
+    details, stops_reviews = [], False
+    for team_command in (found for found in commands if (repo.root / found.cwd).is_dir()):
+        # A `setup` line may install the programs of the `run` line.
+        line = team_command.setup or team_command.run
+        missing = missing_programs(repo, team_command.cwd, line, os.environ)
+        if missing and not team_command.setup and any(other.setup for other in commands):
+            details.append(
+                (team_command.name, f"`{missing[0]}` is missing, unless a `setup` line installs it.")
+            )
+        elif missing:
+            details.append(
+                (team_command.name, f"`{missing[0]}` is missing. Install it, or correct the line.")
+            )
+            stops_reviews |= team_command.required
+    ignored = list_ignored(repo, repo.root)
+    left_out = ignored.left_out([pattern for found in commands for pattern in found.borrow])
+    if inputs := [path for path in left_out if not ignored.is_build_output(path)]:
+        line = borrow_line([as_pattern(path) for path in inputs[:_MOST_NAMED]])
+        more = f" ({len(inputs) - _MOST_NAMED:,} more are ignored)" if inputs[_MOST_NAMED:] else ""
+        details.append(("Ignored files", f"A command that needs these has to list them: {line}{more}"))
+    if builds := [path for path in left_out if ignored.is_build_output(path)]:
+        details.append(
+            ("Build output", f"A command that needs {listed(builds, _MOST_NAMED)} has to build it.")
+        )
+    status: Literal["ok", "note", "FAIL"] = "FAIL" if stops_reviews else "note" if details else "ok"
+    return Result(status, listed([found.name for found in commands], _MOST_NAMED), tuple(details))
+
+
 def _user_file(repo: "Repository") -> Result:
     from loopgate.llm.providers import DEFAULT_PROVIDER, PROVIDER_VARIABLE, Endpoint, read_user_config
 
@@ -220,6 +261,7 @@ PROBES: dict[str, Callable[["Repository"], Result]] = {
     "Hook": _hook,
     "Policy in force": _policy,
     "Checkout policy": _checkout_policy,
+    "Commands": _commands,
     "User's file": _user_file,
     "Model": _model,
     "Ledger": _ledger,

@@ -15,7 +15,6 @@ from loopgate.domain.report import EXIT_CODES
 from loopgate.domain.timing import REVIEW_SECONDS, Deadline
 from loopgate.github.api import Api, GitHubError
 from loopgate.github.check import CheckRun, Job, check
-from loopgate.github.command_log import command_log
 from loopgate.github.event import Event, NoReview, read_event, required
 from loopgate.github.publishing import Summary, annotation, annotations, publish, stale_run
 from loopgate.inputs.host import read_input, this_host
@@ -33,19 +32,20 @@ def command() -> None:
 
 
 @command.command("commands")
-@click.option("--results", type=FOLDER, required=True, help="Where to write a JUnit file for each command.")
+@click.option("--results", type=FOLDER, required=True, help="The folder to write their results to.")
 @click.pass_context
 def commands_job(ctx: click.Context, /, results: Path) -> None:
     """Run the policy's commands. The review judges their results, so a failing one does not fail here."""
     from loopgate.github.check import run_commands
+    from loopgate.github.command_log import command_log
 
     try:
-        files = run_commands(_workspace(), _event(), this_host())
+        saved = run_commands(_workspace(), _event(), this_host())
     except NoReview as error:
         write(annotation("error", "loopgate: no command ran", str(error)))
         ctx.exit(EXIT_CODES["incomplete"])
-    write("".join(command_log(files)))
-    write_results(results, files)
+    write("".join(command_log(saved.commands)))
+    write_results(results, saved)
 
 
 @command.command("review")

@@ -2,21 +2,20 @@
 
 import os
 import sys
-from functools import cache
-from pathlib import Path
 
 import click
 
 from loopgate.cli.output import say
 from loopgate.domain.errors import UsageError
-from loopgate.domain.text import decode_file
+from loopgate.domain.text import counted
 from loopgate.github.hosts import why_not_on_github
 from loopgate.github.workflow import UNKNOWN_ACTION, WORKFLOW_PATH, installed_action, workflow
-from loopgate.inputs.host import read_input
+from loopgate.init.candidates import MANIFESTS, Candidate, candidates_in
+from loopgate.init.choosing import Chosen, choose
+from loopgate.init.folders import project_folders
+from loopgate.init.starter import starter_config
+from loopgate.inputs.host import read_input, this_host
 from loopgate.policy.policy import CONFIG_PATH
-from loopgate.policy.projects.commands import suggest_commands
-from loopgate.policy.projects.folders import Checkout
-from loopgate.policy.starter import starter_config
 from loopgate.repo.repository import Repository, open_repository
 
 _HEADING = "## Review with loopgate"
@@ -41,17 +40,22 @@ AGENTS_SECTION = f"""{_HEADING}
     help="Where the workflow finds loopgate's action. With this, it is written for any remote.  "
     "[default: the commit it was installed from]",
 )
+@click.option(
+    "--try-commands/--no-try-commands",
+    default=None,
+    help="Run the suggested commands in a copy, and switch on those that pass.",
+)
 @click.option("--no-workflow", is_flag=True, help="Write no GitHub workflow.")
-def command(agents_md: bool | None, action: str | None, no_workflow: bool) -> None:
+def command(agents_md: bool | None, action: str | None, try_commands: bool | None, no_workflow: bool) -> None:
     """Write a starting configuration, and for a GitHub remote a workflow. No file is overwritten."""
     repo, text = open_repository(), workflow(action or installed_action())
     if repo.root == repo.common_dir:
         raise UsageError("This repository is bare. Run `loopgate init` in a clone with a work tree.")
-    _write_config(repo)
+    _write_config(repo, try_commands)
     if not no_workflow:
         _write_workflow(repo, text, asked_for=bool(action))
     offer_agents_section(repo, agents_md)
-    say("Next: switch on the suggestions you want, merge them, and run `loopgate install` in each clone.")
+    say(f"Next: read {CONFIG_PATH}, merge it, and run `loopgate install` in each clone.")
 
 
 def _write_workflow(repo: Repository, text: str, *, asked_for: bool) -> None:
@@ -68,23 +72,64 @@ def _write_workflow(repo: Repository, text: str, *, asked_for: bool) -> None:
         )
 
 
-def _write_config(repo: Repository) -> None:
+def _write_config(repo: Repository, try_commands: bool | None) -> None:
+    if os.path.lexists(repo.root / CONFIG_PATH):
+        say(f"Kept {CONFIG_PATH}, which already exists.")
+        return
     paths = set(repo.checkout_paths())
-    commands, notes = suggest_commands(Checkout(paths, cache(lambda path: _read(repo.root / path))))
-    if _create(repo, CONFIG_PATH, starter_config(paths, commands, notes)):
-        for note in notes:
-            say(note)
+    folders = project_folders(repo.root, paths, MANIFESTS)
+    candidates = [candidate for folder in folders for candidate in candidates_in(folder)]
+    chosen = choose(candidates)
+    if were_tried := bool(candidates) and _may_try(chosen, try_commands):
+        chosen = _tried(repo, candidates)
+    notes = _notes(chosen)
+    _create(repo, CONFIG_PATH, starter_config(paths, chosen.suggestions, notes, were_tried=were_tried))
+    for suggestion in chosen.suggestions if were_tried else ():
+        name = suggestion.command.name
+        say(
+            f"Left `{name}` off, because {suggestion.problem}."
+            if suggestion.problem
+            else f"Switched on `{name}`."
+        )
+    if candidates and not were_tried:
+        say("No test runs yet. Switch on the commands in that file, or delete it and run:")
+        say("  loopgate init --try-commands")
+    for note in notes:
+        say(note)
 
 
-def _read(file: Path) -> str | None:
-    """A file that cannot be read only costs a suggestion."""
+def _may_try(untried: Chosen, wanted: bool | None) -> bool:
+    """With `wanted` None, a person at a terminal is asked."""
+    if wanted is not None or not (sys.stdin and sys.stdin.isatty()):
+        return bool(wanted)
+    say("These commands may test this repository:")
+    for command in (suggestion.command for suggestion in untried.suggestions):
+        for line in filter(None, (command.setup, command.run)):
+            say(f"  {command.name}: {line}")
+    question = (
+        "Try them in a copy of the last commit, and switch on those that pass? That may download packages."
+    )
+    return click.confirm(question, default=True, err=True)
+
+
+def _tried(repo: Repository, candidates: list[Candidate]) -> Chosen:
+    from loopgate.init.trial import open_trial
+
+    say("Trying:")
     try:
-        if not file.is_file():
-            return None
-        decoded = decode_file(read_input(file))
-    except (OSError, UsageError):
-        return None
-    return decoded.text if decoded else ""
+        with open_trial(repo, this_host(), candidates, say) as trial:
+            return choose(candidates, trial.attempt)
+    except OSError as error:
+        raise UsageError(f"The copy in which commands run cannot be made: {error}.") from None
+
+
+def _notes(chosen: Chosen) -> list[str]:
+    notes = []
+    if not any(suggestion.candidate.purpose == "test" for suggestion in chosen.suggestions):
+        notes.append("Found no test command. Add yours as [[commands]], with a `name` and a `run` line.")
+    if left_out := chosen.left_out:
+        notes.append(f"Left out {counted(len(left_out), 'more command')}, from {left_out[0].folder!r} on.")
+    return notes
 
 
 def _create(repo: Repository, path: str, text: str) -> bool:

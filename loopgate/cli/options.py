@@ -1,17 +1,20 @@
 """The options that every reviewing command shares."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from loopgate.cli.output import say
 from loopgate.domain.errors import UsageError
 from loopgate.domain.timing import REVIEW_SECONDS
-from loopgate.inputs.review import EvidenceFile
+from loopgate.inputs.review import RESULTS_FILE
 from loopgate.repo.repository import open_repository
+
+if TYPE_CHECKING:
+    from loopgate.checks.commands.results_file import SavedResults
 
 FORMATS = ("text", "json", "markdown", "sarif")
 _PATH = click.Path(path_type=Path)
@@ -31,7 +34,7 @@ _OPTIONS = {
     ),
     "keep_going": click.option("--keep-going", is_flag=True, help="Run later stages after a block."),
     "evidence": click.option(
-        "--evidence", type=_PATH, multiple=True, metavar="FILE...", help="JUnit XML or SARIF results."
+        "--evidence", type=_PATH, multiple=True, metavar="FILE...", help="Reports of tests, or SARIF."
     ),
     "no_commands": click.option(
         "--no-commands",
@@ -98,16 +101,17 @@ def checked_output(output: Path | None) -> Path | None:
     return output
 
 
-def write_results(folder: Path, files: Sequence[EvidenceFile]) -> None:
+def write_results(folder: Path, saved: "SavedResults") -> None:
+    file = saved.as_file()
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for file in files:
-            (folder / file.name).write_bytes(file.data)
+        (folder / file.name).write_bytes(file.data)
     except OSError as error:
         raise UsageError(f"The results cannot be written to {folder}: {error.strerror}.") from None
-    say(f"Results: {', '.join(file.name for file in files)}." if files else "No command applies.")
+    names = ", ".join(result.name for result in saved.commands)
+    say(f"Wrote the results of {names} to {folder / file.name}." if names else "No command applies.")
 
 
 def saved_results(folder: Path) -> list[Path]:
     """When no command applies there may be no folder. The review knows which results it needs."""
-    return sorted([*folder.glob("*.xml"), *folder.glob("*.sarif")])
+    return sorted([*folder.glob(RESULTS_FILE), *folder.glob("*.xml"), *folder.glob("*.sarif")])

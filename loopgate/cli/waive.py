@@ -23,7 +23,7 @@ def command(finding: str, reason: str, expires: str | None, branch: str | None) 
     """Accept one finding, as a person.
 
     It asks for confirmation at a terminal. The waiver lasts, on any branch, until the code that it is
-    about changes. One for failing tests lasts 14 days unless you give --expires.
+    about changes. One for failing tests lasts 14 days unless you give --expires, while they fail alike.
     """
     repo, now = open_repository(), datetime.now(UTC)
     ledger = Ledger.of(repo)

@@ -20,10 +20,11 @@ class Anchor:
 
     For `lines` at the head and a `removal` from the base, `code` covers the cited lines and the definition
     around them, which is called `name`. With no definition, it covers the statement or the lines nearby.
-    `first_line` and
-    `length` find the cited lines again. `edits` are some of the lines that the change wrote or removed
-    there, and `cited_edits` those nearest to the cited lines. For `tests`, `edits` are the failing tests.
-    `before` is the hunk at the cited lines as it read without the change.
+    `first_line` and `length` find the cited lines again. `edits` are some of the lines that the change
+    wrote or removed there, and `cited_edits` those nearest to the cited lines. `before` is the hunk at the
+    cited lines as it read without the change.
+    For `tests`, `name` is the command's, `edits` are the failing tests, and each of `failures` is one of
+    them with its message. `code` is the change, if the failures cannot be known again outside it.
     Evidence that only the whole `change` explains has no hashes.
     """
 
@@ -36,6 +37,7 @@ class Anchor:
     cited_edits: tuple[str, ...] = ()
     edits: tuple[str, ...] = ()
     before: Passage | None = None
+    failures: tuple[str, ...] = ()
 
     @property
     def is_code(self) -> bool:

@@ -9,6 +9,7 @@ from loopgate.domain.anchors import Anchor, FileEdits
 from loopgate.domain.findings import Finding
 
 DecisionKind = Literal["waive", "approve", "reject", "send_back", "defer", "stop", "extend"]
+WAIVER_HIDES_MORE = "A waiver also hides any other failure of that command, such as lint or coverage."
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from loopgate.domain.digest import digest
 from loopgate.domain.text import squeeze
 
 SCOPE_RULE = "out-of-scope"
+COMMAND_RULE, TEST_RULE = FAILURE_RULES = ("command-failed", "test-failed")
 UNMET_RULES = {"missing": "compliance/missing", "partial": "compliance/partial"}
 Severity = Literal["blocking", "important", "minor"]
 SEVERITIES: tuple[Severity, ...] = ("blocking", "important", "minor")
@@ -28,6 +29,7 @@ GapKind = Literal[
     "policy",
     "marker",
     "decision",
+    "fails_at_base",
 ]
 
 
@@ -106,13 +108,17 @@ class Finding:
 
 @dataclass(frozen=True)
 class Gap:
-    """Something the gate could not establish, or that only a person may settle. Never a fact about code."""
+    """Something the gate could not establish, or that only a person may settle. Never a fact about code.
+
+    `finding` is the id of a finding whose waiver settles the question.
+    """
 
     kind: GapKind
     description: str
     blocking: bool = True
     stage: StageName | None = None
     evidence: tuple[Evidence, ...] = ()
+    finding: str = ""
 
 
 @dataclass(frozen=True)

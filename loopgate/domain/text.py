@@ -1,5 +1,6 @@
 """Decoding and measuring text, in the ways that every layer must agree on."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -25,6 +26,10 @@ def squeeze(text: str) -> str:
     return " ".join(text.split())
 
 
+def without_colour(text: str) -> str:
+    return re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", text)
+
+
 def estimate_tokens(text: str) -> int:
     return -(-len(text) // CHARACTERS_PER_TOKEN)
 
@@ -33,8 +38,8 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith(("ch", "s")) else "s")
 
 
-def listed(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
+def listed(names: Sequence[str], most: int, separator: str = ", ") -> str:
+    return separator.join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
 class Decoded(NamedTuple):

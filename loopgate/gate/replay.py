@@ -3,6 +3,7 @@
 from dataclasses import astuple, replace
 from functools import cache
 
+from loopgate.checks.commands.kept import KeptResults
 from loopgate.domain.digest import digest
 from loopgate.domain.outcome import Results
 from loopgate.domain.report import Report
@@ -29,6 +30,7 @@ def replay_key(history: BranchHistory, models: Models) -> str:
         (request.trigger.loosening_needs_a_person, request.host.run_commands, review.other_inputs),
         (policy.problem, policy.guidance_digest, list(map(astuple, policy.guidance))),
         [(file.name, digest(file.data.decode("latin-1"))) for file in request.evidence],
+        (request.merged_commit, KeptResults(review, history.store).inputs) if review.commands else None,
         [] if review.mode.checks_only else [models.identity(role) for role in _ROLES],
         [waiver.subject for waiver in waivers],
         [entry.identity for entry in history.out_of_scope if not review.written_task_hash],

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from loopgate.checks.forgotten_places import leads
-from loopgate.checks.registry import CHECKS, Check, run_checks
+from loopgate.checks.registry import CHECKS, Check, CostlyCheck, run_checks
 from loopgate.domain.change import ChangedFile
 from loopgate.domain.findings import SCOPE_RULE, Finding, Gap, StageName
 from loopgate.domain.outcome import Outcome, merged
@@ -36,7 +36,7 @@ def code_stages() -> list[Stage]:
 class ChecksStage:
     """The scripted checks and the team's commands. It always runs, and calls no model."""
 
-    checks: Sequence[Check[Any]]
+    checks: Sequence[Check[Any] | CostlyCheck]
     name: StageName = "checks"
     calls_a_model: bool = False
 
@@ -46,18 +46,30 @@ class ChecksStage:
     def run(self, run: Run) -> Outcome:
         review, request = run.review, run.review.request
 
+        def is_waived(blocker: Finding) -> bool:
+            return run.history.apply_to_finding(blocker).status != "open"
+
         def ends_the_review(blocker: Finding) -> bool:
-            return not review.mode.keep_going and run.history.apply_to_finding(blocker).status == "open"
+            return not review.mode.keep_going and not is_waived(blocker)
 
         carried: Check[Review] = Check(lambda _: carried_scope_findings(run.history), (SCOPE_RULE,))
-        results = run_checks(review, run.progress, ends_the_review, (carried, *self.checks))
+        results = run_checks(
+            review, run.progress, ends_the_review, (carried, *self.checks), run.store, is_waived
+        )
+        # A blocker that has a question is for a person. The question then holds the review, in its place.
+        still_open = {finding.id for finding in results.findings if finding.blocks and not is_waived(finding)}
+        questions = {gap.finding: gap for gap in results.questions if gap.finding in still_open}
+        findings = (
+            replace(finding, severity="important") if finding.id in questions else finding
+            for finding in results.findings
+        )
         # A marker that overrules a test or an approved scope always needs a person.
         any_marker_needs_a_person = request.trigger.loosening_needs_a_person
         markers = results.new_markers if any_marker_needs_a_person else results.overruling_markers
         gap = Gap("marker", "The change adds a marker that silences a check.", evidence=markers)
         return Outcome(
-            findings=results.findings,
-            gaps=(gap,) if markers else (),
+            findings=tuple(findings),
+            gaps=(*questions.values(), *([gap] if markers else [])),
             facts=results.facts,
             proof=results.proof,
             closed=now_in_scope(run.history, results.findings, markers_wait=bool(markers)),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from loopgate.checks.commands.results_files import command_results
+from loopgate.checks.commands.results_file import SavedResults, command_results
 from loopgate.domain.findings import Gap
 from loopgate.domain.handoff import Memory
 from loopgate.domain.known_blockers import KnownBlockers
@@ -126,6 +126,7 @@ def _request(job: Job, pull: Pull, history: PullHistory, texts: Sequence[TaskTex
         mode=Mode(draft=pull.is_draft),
         task=task_of(texts),
         evidence=job.evidence,
+        merged_commit=job.event.commit if job.event.queue_base else "",
         trigger=PULL_REQUEST,
         notes=(_NO_EVIDENCE,) if policy.settings.commands and not job.evidence else (),
     )
@@ -149,7 +150,7 @@ def _absent_evidence(job: Job) -> tuple[str, ...]:
     return (f"No evidence file matches {', '.join(job.absent)}.",) if job.absent else ()
 
 
-def run_commands(repo: Repository, event: Event, host: Host) -> list[EvidenceFile]:
+def run_commands(repo: Repository, event: Event, host: Host) -> SavedResults:
     """In the merge queue they run on the queue's commit, which is what will land."""
     if (span := PullHistory.fetch(repo, event, event.target, event.commit).span(event.commit)) is None:
         raise NoReview(f"The head shares no history with {event.target}.")

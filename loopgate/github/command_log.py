@@ -1,23 +1,21 @@
 """What the commands job says in its log. It succeeds even if a command fails, so it has to say so."""
 
 from collections.abc import Iterator, Sequence
-from xml.etree.ElementTree import fromstring
 
+from loopgate.checks.commands.result import CommandResult
 from loopgate.github.publishing import annotation
-from loopgate.inputs.review import EvidenceFile
 from loopgate.report.plain import printable
 
 
-def command_log(results: Sequence[EvidenceFile]) -> Iterator[str]:
-    """Read from the JUnit files that this job has made, whose secrets are already masked."""
-    for suite in (fromstring(file.data) for file in results if file.name.endswith(".xml")):
-        command = f"The command `{suite.get('name')}`"
-        # The command's own failure comes first, with its output. The review lists the rest.
-        failure = suite.findtext("testcase/failure")
-        why_no_result = suite.findtext("testcase/skipped")
-        if failure is not None:
-            yield printable(f"{command} failed.\n{failure}\n")
-        elif why_no_result:
-            yield annotation("warning", "loopgate", f"{command} has no result: {why_no_result}.")
+def command_log(results: Sequence[CommandResult]) -> Iterator[str]:
+    """The results' secrets are masked already. The review lists the failing tests."""
+    for result in results:
+        command = f"The command `{result.name}`"
+        if result.missing:
+            yield annotation("warning", "loopgate", f"{command} has no result: {result.missing}.")
+        elif result.fails:
+            output = result.output or "".join(case.detail for case in result.failed_cases[:1])
+            how = "was stopped" if result.status is None else f"exited with {result.status}"
+            yield printable(f"{command} failed. `{result.run}` {how}.\n{output}\n")
         else:
             yield printable(f"{command} passed.\n")

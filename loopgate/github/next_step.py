@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from loopgate.domain.decisions import DecisionKind
+from loopgate.domain.decisions import WAIVER_HIDES_MORE, DecisionKind
+from loopgate.domain.findings import COMMAND_RULE
 from loopgate.domain.report import Report
 from loopgate.github.decisions import CommandProcessor, slash_line
 from loopgate.github.pull import Pull
@@ -15,6 +16,7 @@ SHOWN_REFUSALS = 3
 _HOW = "A maintainer can submit a review with one of these lines:"
 _SITUATIONS: dict[Situation, str] = {
     "blocked": "Fix the blocking findings and push. Is one wrong?",
+    "fails_at_base": "A person decides, since the failure may not be the author's.",
     "sent_back": "Rework the change as the decision asks. Was it a mistake?",
     "unfinished": "The review did not finish, which is not the author's fault. Fix the cause and re-run it. "
     "Or a person reads the change and approves it.",
@@ -69,6 +71,8 @@ def _in_words(report: Report, *, waits: bool) -> Advice:
     unfinished = [stage.name for stage in report.stages if stage.status == "incomplete"]
     if step.situation == "unfinished" and "checks" in unfinished:
         text = f"{_SEE_COMMANDS_JOB} {text}"
+    if step.situation == "blocked" and any(finding.rule == COMMAND_RULE for finding in report.blockers):
+        text = f"{text} {WAIVER_HIDES_MORE}"
     return Advice(f"{text} {_HOW}", tuple(map(slash_line, step.actions[:5])))
 
 
@@ -78,7 +82,7 @@ def _lines(report: Report, *kinds: DecisionKind) -> tuple[str, ...]:
 
 def _without_effect(report: Report, state: State) -> Iterator[str]:
     """Why a command in a review has not released the change."""
-    blockers = {finding.id for finding in report.blockers}
+    blockers = {*(finding.id for finding in report.blockers), *(gap.finding for gap in report.gaps)}
     for processed in state.heard:
         decision = processed.decision
         if decision is None:

@@ -16,19 +16,27 @@ from loopgate.inputs.files import ClassifiedFiles, classify_files
 from loopgate.inputs.formatting import find_formatting
 from loopgate.inputs.host import Host
 from loopgate.policy.policy import Policy
+from loopgate.policy.settings import Command
 from loopgate.repo.repository import Repository
 from loopgate.repo.tree import Tree
 
 if TYPE_CHECKING:
     from loopgate.secrets.redactor import KnownSecrets
+    from loopgate.workspace.ignored import Ignored
+
+RESULTS_FILE = "loopgate-results.json"
 
 
 @dataclass(frozen=True)
 class EvidenceFile:
-    """A JUnit or SARIF file given with --evidence."""
+    """A report given with --evidence, or what `loopgate commands` wrote."""
 
     name: str
     data: bytes
+
+    @property
+    def holds_results(self) -> bool:
+        return self.name.endswith(RESULTS_FILE)
 
 
 @dataclass(frozen=True)
@@ -67,6 +75,8 @@ class Request:
     task: Task | None = None
     task_was_cleared: bool = False
     evidence: tuple[EvidenceFile, ...] = ()
+    # In a merge queue, the commit on which the commands ran.
+    merged_commit: str = ""
     use_cache: bool = True
     trigger: Trigger = BY_HAND
     # What the caller already knows. With a gap or a failure, the result is not replayed.
@@ -76,6 +86,14 @@ class Request:
     # Only for the record: an agent's last words, and the options that would repeat this request.
     author_reason: str = ""
     arguments: tuple[str, ...] = ()
+
+    @property
+    def reports(self) -> list[EvidenceFile]:
+        return [file for file in self.evidence if not file.holds_results]
+
+    @property
+    def results_files(self) -> list[EvidenceFile]:
+        return [file for file in self.evidence if file.holds_results]
 
 
 class EditedText(NamedTuple):
@@ -114,6 +132,34 @@ class Review:
     def answers_for(self, stage: StageName) -> bool:
         """Whether this review answers for the stage's blockers. With no task, compliance cannot."""
         return self.mode.runs(stage) and (stage != "compliance" or self.task is not None)
+
+    @cached_property
+    def commands(self) -> list[Command]:
+        """The policy's commands, then those of the task once a person has approved it."""
+        lines = self.task.commands if self.task and self.task.approved else ()
+        from_task = (Command(name=f"task-{number}", run=line) for number, line in enumerate(lines, 1))
+        commands = [*self.policy.settings.commands, *from_task]
+        if self.request.trigger.commands_only_advise:
+            return [command.model_copy(update={"required": False}) for command in commands]
+        return commands
+
+    @cached_property
+    def ignored(self) -> "Ignored":
+        from loopgate.workspace.ignored import list_ignored
+
+        return list_ignored(self.repo, self.repo.root)
+
+    @cached_property
+    def borrowed_digest(self) -> str:
+        """A hash of the `.env` files and the borrowed files that commands get on this machine."""
+        if not self.commands or not self.request.host.run_commands:
+            return ""
+        return digest(
+            [
+                self.ignored.content_digest(patterns)
+                for patterns in sorted({command.borrow for command in self.commands})
+            ]
+        )
 
     @cached_property
     def files(self) -> ClassifiedFiles:

@@ -1,5 +1,6 @@
 """Path patterns, with the meaning they have in .gitignore."""
 
+import json
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -9,6 +10,15 @@ _MOST_ALTERNATIVES = 64
 
 def matches(patterns: Sequence[str], path: str) -> bool:
     return bool(patterns) and _matcher(tuple(patterns))(path)
+
+
+def as_pattern(path: str) -> str:
+    """A pattern that names this path."""
+    return re.sub(r"[*?\[\]\\]|^[!#]| $", r"\\\g<0>", path)
+
+
+def borrow_line(patterns: Sequence[str]) -> str:
+    return f"borrow = {json.dumps(list(patterns), ensure_ascii=False)}"
 
 
 def valid_globs(patterns: tuple[str, ...]) -> tuple[str, ...]:

@@ -40,6 +40,12 @@ _MANIFEST = re.compile(
     r"|pom\.xml|[^/]+\.gradle(?:\.kts)?|libs\.versions\.toml|composer\.json|Package\.swift|Podfile"
     r"|[^/]+\.[cf]sproj|Directory\.Packages\.props|mix\.exs|pubspec\.yaml|\.gitmodules)$"
 )
+_INSTALL_SETTINGS = re.compile(
+    r"(?:^|/)(?:\.npmrc|\.yarnrc(?:\.yml)?|\.pnpmfile\.[cm]js|bunfig\.toml|uv\.toml|patches/[^/]+\.patch)$"
+)
+_RUNNER_SETTINGS = re.compile(
+    r"(?:^|/)(?:\.?pytest\.(?:ini|toml)|tox\.ini|\.mocharc\.\w+|\.rspec|(?:jest|vitest)\.[\w.]+|tsconfig[\w.]*\.json)$"
+)
 POLICY_FOLDER = ".loopgate/"
 GOLDEN_FOLDER = f"{POLICY_FOLDER}golden/"
 # Ends the name of each source file in a golden case, so that no tool takes it for code.
@@ -52,6 +58,15 @@ _TEST_NAME = re.compile(
     r"(?i:^test_|^conftest\.py$|^tests?\.\w+$|[._-](test|spec)s?\.\w+$)|(Tests?|Spec)\.\w+$"
 )
 _TEST_DATA = re.compile(r"(?i)(^|/)_*(fixtures?|test[_-]?data|snapshots?|corpus)_*/")
+_OUTSIDE_THE_PRODUCT = re.compile(
+    r"\..*|_*(?:"
+    r"vendor(?:ed)?|(?:third|3rd)[-_]?party|externals?|deps|node_modules|bower_components|pods|carthage"
+    r"|venv|site-packages|dist|build|target|generated|templates?"
+    r"|(?:.*[-_])?(?:fixtures?|examples?)|test[-_]?data|snapshots|mocks"
+    r"|samples?|demos?|playgrounds?|bench(?:es|marks?)?|fuzz|docs?|documentation"
+    r")_*",
+    re.IGNORECASE | re.DOTALL,
+)
 GuidanceKind = Literal["plain", "claude_rule", "cursor_rule", "copilot_rule"]
 _GUIDANCE_FILE = re.compile(
     r"(?<![^/])(?:"
@@ -76,6 +91,15 @@ def names_dependencies(path: str) -> bool:
     return is_lock_file(path) or bool(_MANIFEST.search(path))
 
 
+def steers_installs(path: str) -> bool:
+    """A package manager's settings, or a patch that it applies."""
+    return bool(_INSTALL_SETTINGS.search(path))
+
+
+def is_runner_setting(path: str) -> bool:
+    return bool(_RUNNER_SETTINGS.search(path))
+
+
 def is_guidance(path: str) -> bool:
     """A guidance file, or what may be a link to a folder of them, such as `.claude/rules`."""
     return place_of(path) is not None or (may_hold_guidance(path) and not PurePosixPath(path).suffix)
@@ -93,6 +117,11 @@ def is_golden(path: str) -> bool:
     return path.startswith(GOLDEN_FOLDER) and (
         path.endswith(STORED_SUFFIX) or path.rpartition("/")[2] in _GOLDEN_FILES
     )
+
+
+def is_outside_the_product(folder: str) -> bool:
+    """Whether a folder holds other people's code, samples or documents, or lies in one that does."""
+    return any(map(_OUTSIDE_THE_PRODUCT.fullmatch, folder.split("/")))
 
 
 def is_prose(path: str) -> bool:

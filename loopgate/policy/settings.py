@@ -12,6 +12,9 @@ from loopgate.policy.paths import is_golden, is_lock_file, is_policy
 from loopgate.policy.toml import Globs, Lowercase, Table, parse_toml, validate
 
 DEFAULT_MODEL = "claude-sonnet-5-6"
+GITHUB_TICKET_COMMAND = 'gh issue view "$LOOPGATE_TICKET" --json title,body --jq .title,.body'
+# The `run` of a project whose tests another command runs, and which is listed only for its `prove`.
+RUN_NOTHING = "true"
 HIGHEST_EFFORTS, HIGHEST_EFFORT_OUTPUT_TOKENS = ("xhigh", "max"), 64_000
 
 
@@ -37,9 +40,10 @@ class Checks(Table):
 
 
 class Command(Table):
-    """`evidence` names JUnit or SARIF files that the command writes. `prove` runs given test files.
+    """One of the team's commands. `setup` installs its packages, and `prove` runs given test files.
 
-    Both are relative to `cwd`, which is empty for the root. `paths` always start at the root.
+    `evidence` names the reports that it writes, from `cwd`, which is empty for the root.
+    `borrow` names the ignored files that it needs. That and `paths` always start at the root.
     """
 
     name: str = Field(min_length=1)
@@ -49,6 +53,8 @@ class Command(Table):
     paths: Globs = ()
     evidence: tuple[str, ...] = ()
     cwd: str = ""
+    setup: str | None = Field(default=None, min_length=1)
+    borrow: Globs = ()
     prove: str | None = None
     prove_budget: float = Field(default=30, ge=0)
 
@@ -59,6 +65,13 @@ class Command(Table):
         if path.is_absolute() or ".." in path.parts:
             raise ValueError(f"{folder!r} is not a folder inside the repository, written from its root")
         return "/".join(path.parts)
+
+    @field_validator("borrow")
+    @classmethod
+    def _inside_the_checkout(cls, patterns: tuple[str, ...]) -> tuple[str, ...]:
+        if outside := next((pattern for pattern in patterns if ".." in pattern.split("/")), None):
+            raise ValueError(f"{outside!r} is not a path inside the repository, written from its root")
+        return patterns
 
     @field_validator("prove")
     @classmethod

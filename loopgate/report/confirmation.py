@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from difflib import unified_diff
 
-from loopgate.domain.decisions import Decision
+from loopgate.domain.decisions import WAIVER_HIDES_MORE, Decision
+from loopgate.domain.findings import FAILURE_RULES
 from loopgate.domain.report import Report
 from loopgate.domain.task import Task
 from loopgate.domain.text import counted
@@ -69,8 +70,16 @@ def draw_decision(page: Page, report: Report, decision: Decision, warnings: Sequ
     }
     text.draw_details(page, {label: lines for label, lines in details.items() if any(lines)})
     page.gap()
+    if decision.kind == "waive" and decision.rule in FAILURE_RULES:
+        warnings = [*warnings, _terms_for_tests(decision), WAIVER_HIDES_MORE]
     for warning in warnings:
         page.prose(warning, style="yellow")
+
+
+def _terms_for_tests(waiver: Decision) -> str:
+    if any(anchor.kind == "tests" and not anchor.code for anchor in waiver.anchors):
+        return "It holds on every branch, while no other test fails and these fail with the same messages."
+    return "It covers this change only, since no failing test is named or no test passes."
 
 
 def question(decision: Decision) -> str:

@@ -16,6 +16,7 @@ _GAP_LABELS = {
     "unestablished": "not established",
     "upstream": "problem in the task",
     "task_drift": "task edited",
+    "fails_at_base": "fails at the base too",
     "limit": "past a limit",
     "too_large": "past a limit",
 }

@@ -188,6 +188,9 @@ def _escalation(review: Review, results: Results, judgement: Judgement, memory: 
         return Escalation(
             stuck, tried, tuple(item for one in blockers[:5] for item in one.evidence[:1]), options, decider
         )
+    if gaps and all(gap.kind == "fails_at_base" for gap in gaps):
+        options = ("Fix the cause of the failure, and review again.", "Waive the failure.")
+        return Escalation("A command fails on the target branch too.", tried, (), options, decider)
     if any(gap.kind in ("upstream", "unclear_requirement", "task_drift") for gap in gaps):
         options = ("Correct the task, and review again.", "Approve the change as it is.")
         decider = f"the task's owner, or {decider}"

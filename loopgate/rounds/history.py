@@ -8,7 +8,7 @@ from functools import cached_property
 
 from loopgate.domain.change import PLAN_KEY
 from loopgate.domain.decisions import Decision, rejections_in_force, ruling_on
-from loopgate.domain.findings import Finding, is_about_the_task, is_unmet
+from loopgate.domain.findings import FAILURE_RULES, Finding, is_about_the_task, is_unmet
 from loopgate.domain.handoff import Handoff, Memory, OpenFinding
 from loopgate.domain.known_blockers import KnownBlockers
 from loopgate.domain.outcome import Outcome
@@ -183,6 +183,9 @@ class BranchHistory:
 
     def _approval_from_elsewhere(self, finding: Finding) -> Decision | None:
         """The blockers of an approved change stay accepted when that change is merged or copied."""
+        # A command keeps its id whatever it fails for, and other code may fail for another reason.
+        if finding.rule in FAILURE_RULES:
+            return None
         for one in reversed(self.decisions):
             is_candidate = one.kind == "approve" and finding.id in one.findings
             if is_candidate and one.branch != self.review.change.span.branch:

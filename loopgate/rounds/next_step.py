@@ -11,11 +11,15 @@ from loopgate.domain.outcome import Results
 from loopgate.domain.report import Mode, Report, Verdict
 from loopgate.domain.status import BranchStatus
 
-Situation = Literal["passed", "blocked", "sent_back", "unfinished", "damaged", "over_budget", "undecided"]
+Situation = Literal[
+    "passed", "blocked", "fails_at_base", "sent_back", "unfinished", "damaged", "over_budget", "undecided"
+]
 _REASON = '--reason "..."'
 _REVIEW = ("loopgate review",)
 _AT_TERMINAL: dict[Situation, str] = {
     "blocked": "Fix the blocking findings and review again. If one is wrong, a person can waive it:",
+    "fails_at_base": "A person decides, since the failure may not be the author's. "
+    "Fix its cause and review again, or waive it:",
     "sent_back": "Rework the change as the decision asks, and review again.",
     "unfinished": "The review did not finish, which is not the author's fault. Fix the cause and try again. "
     "A person who has read the change can approve it:",
@@ -26,9 +30,10 @@ _AT_TERMINAL: dict[Situation, str] = {
 # A terminal lists only the likeliest decisions.
 _KINDS_AT_TERMINAL: dict[Situation, tuple[DecisionKind, ...]] = {
     "blocked": ("waive",),
+    "fails_at_base": ("waive",),
     "unfinished": ("approve",),
     "over_budget": ("extend", "approve"),
-    "undecided": ("approve",),
+    "undecided": ("approve", "waive"),
 }
 
 
@@ -73,6 +78,11 @@ def decide_next_step(
     actions = rulings("approve", *(("extend",) if can_extend else ()), "send_back", "reject")
     if "damaged_state" in gap_kinds:
         return NextStep("damaged", actions)
+    questions = [gap for gap in results.gaps if gap.blocking]
+    waivers = tuple(Action("waive", gap.finding) for gap in questions if gap.finding)
+    if waivers and len(waivers) == len(questions) and not (results.blockers or ruling or over_budget):
+        return NextStep("fails_at_base", (*waivers, *rulings("send_back")))
+    actions += waivers
     return NextStep("over_budget" if over_budget else "undecided", actions)
 
 

@@ -1,5 +1,6 @@
 """Whether a waiver covers a finding, and if it no longer does, why."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -8,13 +9,20 @@ from loopgate.domain.decisions import Decision
 from loopgate.domain.findings import Finding
 from loopgate.rounds.anchors import Version
 
+_ONE_CHANGE_ONLY = "it covered only the change for which it was given"
+
 
 def covers(waiver: Decision, finding: Finding, head: Version) -> bool:
-    """Whatever its expiry. An equal subject means that nothing in the cited files has changed."""
+    """Whether the waiver is about this finding. Expiry is checked elsewhere."""
+    waived, failing = _of_tests(waiver.anchors), _of_tests(finding.anchors)
+    if waived and waived.failures:
+        return failing is not None and _why_other_failures(waived, failing) is None
+    # An equal subject means that nothing in the cited files has changed.
     if waiver.subject == finding.subject:
         return True
-    if failing := _tests(finding.anchors):
-        return failing <= _tests(waiver.anchors)
+    if failing:
+        # A waiver that was stored without messages goes by the names of tests alone.
+        return waived is not None and set(failing.edits) <= set(waived.edits)
     return _is_about(waiver, finding, head) and not _changed(waiver, finding)
 
 
@@ -29,14 +37,30 @@ def why_lapsed(waiver: Decision, finding: Finding, head: Version, now: datetime)
         return None
     anchor = next(iter(_changed(waiver, finding)), Anchor("change"))
     if anchor.kind == "tests":
-        return "it was for other failing tests" if _tests(finding.anchors) else "no test is named this time"
+        failing = _of_tests(finding.anchors)
+        return _why_other_failures(anchor, failing) if failing else "no test is named this time"
     if anchor.kind == "task":
         return "the task has changed"
     if anchor.kind == "change":
-        return "it covered only the change for which it was given"
+        return _ONE_CHANGE_ONLY
     if anchor.name:
         return f"`{anchor.name}` in {anchor.path} has changed"
     return f"{anchor.path} has changed" + ("" if anchor.kind == "file" else " at or beside those lines")
+
+
+def _why_other_failures(waived: Anchor, failing: Anchor) -> str | None:
+    """Why these failures of tests are not the waived ones, or None if they are."""
+    if waived.name != failing.name or _names(failing) - _names(waived):
+        return "it was for other failing tests"
+    if waived.code:
+        return None if waived.code == failing.code else _ONE_CHANGE_ONLY
+    if failing.code:
+        return "no test passes this time"
+    return (
+        "a test now fails with another message"
+        if Counter(failing.failures) - Counter(waived.failures)
+        else None
+    )
 
 
 def _is_about(waiver: Decision, finding: Finding, head: Version) -> bool:
@@ -63,5 +87,9 @@ def _pairs(waiver: Decision, finding: Finding) -> list[tuple[Anchor, Anchor]]:
     return list(zip(waiver.anchors, finding.anchors, strict=False))
 
 
-def _tests(anchors: Sequence[Anchor]) -> set[str]:
-    return {test for anchor in anchors if anchor.kind == "tests" for test in anchor.edits}
+def _of_tests(anchors: Sequence[Anchor]) -> Anchor | None:
+    return next((anchor for anchor in anchors if anchor.kind == "tests"), None)
+
+
+def _names(tests: Anchor) -> Counter[str]:
+    return Counter(failure.partition(" ")[0] for failure in tests.failures)

@@ -8,7 +8,7 @@ from loopgate.domain.errors import UsageError
 from loopgate.domain.text import decode, squeeze
 from loopgate.inputs.host import masked
 from loopgate.policy.policy import CONFIG_PATH, Policy
-from loopgate.policy.starter import GITHUB_TICKET_COMMAND
+from loopgate.policy.settings import GITHUB_TICKET_COMMAND
 from loopgate.secrets.redactor import MASK
 from loopgate.shell.credentials import without_model_credentials
 from loopgate.shell.process import Captured, capture, how_it_ended

@@ -4,12 +4,12 @@ import json
 import re
 
 import pytest
-
-from loopgate.policy.globs import matches
 from loopgate.policy.projects.commands import MOST_PROJECTS, suggest_commands
 from loopgate.policy.projects.folders import Checkout
+
+from loopgate.init.starter import starter_config
+from loopgate.policy.globs import matches
 from loopgate.policy.settings import parse_settings
-from loopgate.policy.starter import starter_config
 
 JEST = "--coverage=false --json --outputFile={junit} --runTestsByPath {files}"
 VITEST = "--coverage.enabled=false --reporter=junit --outputFile={junit} {files}"

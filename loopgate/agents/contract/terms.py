@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from loopgate.agents.contract.rehearsal import Scenario, rehearse
 from loopgate.agents.contract.state import WorkState, in_a_list, work_state
 from loopgate.agents.list_state import ListStates
-from loopgate.checks.evidence import commands_of
 from loopgate.domain.rounds import Limits
 from loopgate.domain.task import Task
 from loopgate.inputs.review import Review
@@ -75,7 +74,7 @@ def _state(review: Review, task: Task, limits: Limits) -> WorkState:
 def _terms(review: Review, task: Task) -> Terms:
     review, settings = replace(review, task=task), review.policy.settings
     # The commands are a check, and go when its rule does.
-    commands = () if "command-failed" in settings.checks.disable else commands_of(review)
+    commands = () if "command-failed" in settings.checks.disable else review.commands
     decider = task.decider if task.approved and task.decider else settings.rounds.decider
     return Terms(tuple(command.run for command in commands), starting_limits(review), decider)
 

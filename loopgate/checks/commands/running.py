@@ -1,133 +1,150 @@
-"""Running one command in the temporary copy, and reading what it wrote."""
+"""Running commands in the copy, and reading what they wrote."""
 
 import glob
-from dataclasses import dataclass
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from loopgate.checks.commands.shell import Exit
-from loopgate.checks.commands.workspace import Workspace
-from loopgate.checks.evidence import (
-    Reading,
-    bound_to_tests,
-    output_of,
-    read_evidence,
-    without_result,
-)
-from loopgate.checks.evidence.junit import JUnitCase
-from loopgate.checks.evidence.record import NO_RECORD, Record
-from loopgate.checks.evidence.titles import command_failure_title
-from loopgate.checks.results import found
+from loopgate.checks.commands.result import CommandResult
+from loopgate.checks.evidence.reading import output_of, read_evidence, without_result
 from loopgate.domain.errors import UsageError
-from loopgate.domain.findings import Finding
+from loopgate.domain.text import listed, squeeze
+from loopgate.domain.timing import Deadline, Progress
 from loopgate.inputs.review import EvidenceFile, Review
 from loopgate.policy.settings import Command
+from loopgate.repo.tree import Tree
 from loopgate.shell.process import NOT_FOUND
+from loopgate.shell.run import Exit
+from loopgate.workspace.dependencies.check import mismatches
+from loopgate.workspace.workspace import Workspace
+
+_NAMED_MISMATCHES = 5
+_SETUP_LINES = 6
+_INSTALL = "Install the commit's dependencies in the checkout, or give the command a `setup` line that does"
+_REINSTALL = "Make its `setup` line install those afresh"
 
 
 @dataclass(frozen=True)
-class CommandRun:
-    """`missing` says why there is no result. `status` is the exit status, if the command ended by itself."""
+class CommandRunner:
+    review: Review
+    workspace: Workspace
+    deadline: Deadline
+    progress: Progress
 
-    command: Command
-    failure: Finding | None = None
-    readings: tuple[Reading, ...] = ()
-    missing: str = ""
-    status: int | None = None
-    has_all_evidence: bool = False
-    record: Record = NO_RECORD
-    repeatable: bool = True
+    def run_at(self, commit: str, commands: Sequence[Command], compared_with: Tree) -> list[CommandResult]:
+        """Run them in order in one copy, so that each can use what an earlier one built.
 
-    @property
-    def findings(self) -> list[Finding]:
-        reported = [finding for reading in self.readings for finding in reading.findings]
-        return [self.failure, *reported] if self.failure else reported
+        The dependencies in which the commit differs from `compared_with` have to be the ones installed.
+        """
+        failed_setups = self.workspace.prepare(commit, commands, self.deadline, self.progress)
+        where = "" if commit == self.review.change.span.head else " at the merge base"
+        results = []
+        for done, command in enumerate(commands):
+            self.progress(f"command `{command.name}`{where}", done, len(commands))
+            if not self.workspace.folder_of(command).is_dir():
+                result = _without_result(
+                    command, f"the commit has no folder {command.cwd}, which its `cwd` names"
+                )
+            elif command in failed_setups:
+                result = _without_result(command, self._setup_failure(command, failed_setups[command]))
+            else:
+                result = self.run(command)
+                if problem := self._other_code_tested(command, compared_with, self.review.repo.tree(commit)):
+                    result = _without_result(command, problem)
+            results.append(self._with_ignored_files(command, result))
+        return results
 
-    @property
-    def cases(self) -> list[JUnitCase]:
-        return [case for reading in self.readings for case in reading.cases or ()]
-
-    @property
-    def fails(self) -> bool:
-        return any(finding.blocks for finding in self.findings)
-
-    @property
-    def timed_out(self) -> bool:
-        return self.failure is not None and self.status is None
-
-
-def run_command(review: Review, command: Command, workspace: Workspace) -> CommandRun:
-    """A result that depends on other code than the commit's is no result."""
-    copy = workspace.copy
-    if not workspace.folder_of(command).is_dir():
-        return CommandRun(command, missing=f"the commit has no folder {command.cwd}, which its `cwd` names")
-    run = _run(review, command, workspace)
-    if imported := workspace.stray_imports():
-        return CommandRun(
-            command, missing=f"it imported {imported[0]} from the checkout, not from the commit"
+    def run(self, command: Command, *, proving: bool = False) -> CommandResult:
+        """Run one command on the copy as it is."""
+        folder, started = self.workspace.folder_of(command), time.monotonic()
+        self.workspace.borrowed.put_in(command.borrow)
+        earlier = _evidence_files(command, folder)
+        seconds = min(command.timeout, self.deadline.remaining)
+        ended = self.workspace.run(command, command.run, seconds, proving=proving)
+        if ended.status is None and seconds < command.timeout:
+            return _without_result(command, f"the {self.deadline.explain()}")
+        output = "" if ended.status == 0 else output_of(self.review, command.name, ended.output).quote
+        if ended.status == NOT_FOUND:
+            complaints = [line for line in output.split("\n") if "not found" in line] or [output]
+            return _without_result(command, f"a program is not installed ({squeeze(complaints[-1])[-200:]})")
+        result = CommandResult(
+            command.name, command.run, "", ended.status, output, seconds=time.monotonic() - started
         )
-    if (run.failure or run.missing) and not run.timed_out and (outputs := copy.missing_builds()):
-        with copy.with_outdated(outputs):
-            again = _run(review, command, workspace)
-        workspace.stray_imports()
-        if not (again.failure or again.missing):
-            names = ", ".join(outputs[:5])
-            cause = f"it passes only with build output that was made from other code ({names})"
-            return CommandRun(
-                command, missing=f"{cause}. Make the command build it, or build this commit first"
-            )
-    return run
-
-
-def _run(review: Review, command: Command, workspace: Workspace) -> CommandRun:
-    folder = workspace.folder_of(command)
-    earlier = _evidence_files(command, folder)
-    seconds = min(command.timeout, review.request.deadline.remaining)
-    ended = workspace.run(command, command.run, seconds)
-    if ended.status is None and seconds < command.timeout:
-        return CommandRun(command, missing=f"the {review.request.deadline.explain()}")
-    if ended.status == NOT_FOUND:
-        complaint = output_of(review, command.name, ended.output).quote.rpartition("\n")[2]
-        return CommandRun(command, missing=f"a program is not installed ({complaint})")
-    failure = None if ended.status == 0 else _failure(review, command, ended)
-    written = [file for file, stamp in _evidence_files(command, folder).items() if earlier.get(file) != stamp]
-    try:
-        files = (EvidenceFile(file, (folder / file).read_bytes()) for file in written)
-        readings = [
-            read_evidence(review, file, command_passed=ended.status == 0, cwd=command.cwd) for file in files
+        written = [
+            file for file, stamp in _evidence_files(command, folder).items() if earlier.get(file) != stamp
         ]
-    except UsageError as error:
-        return CommandRun(
-            command, failure, missing="" if failure else str(error).removesuffix("."), status=ended.status
+        return self._with_evidence(command, result, written)
+
+    def _with_evidence(self, command: Command, result: CommandResult, written: list[str]) -> CommandResult:
+        """A command that fails needs no evidence for that."""
+        folder, copy = self.workspace.folder_of(command), str(self.workspace.folder)
+        absent = [name for name in command.evidence if not _matching(name, folder).intersection(written)]
+        problems, readings = [f"it did not write {name}" for name in absent], []
+        for name in written:
+            file = EvidenceFile(name, (folder / name).read_bytes())
+            try:
+                readings.append(
+                    read_evidence(
+                        self.review, file, command_passed=result.status == 0, cwd=command.cwd, copy=copy
+                    )
+                )
+            except UsageError as error:
+                problems.append(str(error))
+        problems += without_result(readings)
+        result = replace(result, readings=tuple(readings))
+        return (
+            replace(result, missing=problems[0].removesuffix("."))
+            if problems and not result.fails
+            else result
         )
-    if failure and ended.status is not None:
-        failure = bound_to_tests(failure, (case for reading in readings for case in reading.cases or ()))
-    absent = [name for name in command.evidence if not _matching(name, folder).intersection(written)]
-    gaps = [*(f"it did not write {name}" for name in absent), *without_result(readings)]
-    missing = gaps[0].removesuffix(".") if gaps and not failure else ""
-    return CommandRun(command, failure, tuple(readings), missing, ended.status, has_all_evidence=not gaps)
+
+    def _other_code_tested(self, command: Command, other: Tree, tested: Tree) -> str:
+        """Why the run that has just ended may not have been of the commit's own code and packages."""
+        if imported := self.workspace.python.checkout_imports():
+            return f"it imported {imported[0]} from the checkout, not from the commit"
+        if found := mismatches(self.workspace, command, other, tested):
+            remedy = _REINSTALL if command.setup else _INSTALL
+            differences = listed(found, _NAMED_MISMATCHES, "; ")
+            return f"it ran on other packages than the commit's: {differences}. {remedy}"
+        return ""
+
+    def _setup_failure(self, command: Command, ended: Exit) -> str:
+        if ended.status is None and self.deadline.passed:
+            return f"the {self.deadline.explain()}"
+        lines = output_of(self.review, command.name, ended.output).quote.split("\n")
+        said = squeeze(" ".join(lines[-_SETUP_LINES:]))[-600:].rstrip(".")
+        return f"its setup, `{command.setup}`, {how_it_failed(command, ended.status)}{said and ': '}{said}"
+
+    def _with_ignored_files(self, command: Command, result: CommandResult) -> CommandResult:
+        ignored = self.workspace.ignored
+        left_out = [] if result.passes else ignored.left_out(command.borrow)
+        said = "\n".join([result.missing, result.output, *(case.detail for case in result.failed_cases)])
+        # The likeliest come first, since only some are shown.
+        left_out.sort(key=lambda path: (Path(path).stem not in said, not path.startswith(command.cwd)))
+        return replace(
+            result,
+            borrowed=tuple(ignored.matching(command.borrow)),
+            left_out=tuple(path for path in left_out if not ignored.is_build_output(path)),
+            left_out_builds=tuple(filter(ignored.is_build_output, left_out)),
+        )
+
+
+def how_it_failed(command: Command, status: int | None) -> str:
+    return f"was stopped after {command.timeout:g} s" if status is None else f"exited with {status}"
+
+
+def _without_result(command: Command, reason: str) -> CommandResult:
+    return CommandResult(command.name, command.run, missing=reason)
 
 
 def _evidence_files(command: Command, folder: Path) -> dict[str, int]:
-    """With their times, since a file that an earlier run left says nothing about this one."""
+    """Each file with its time, since one that an earlier run left says nothing about this run."""
     files = sorted(file for pattern in command.evidence for file in _matching(pattern, folder))
     return {file: (folder / file).stat().st_mtime_ns for file in files}
 
 
 def _matching(pattern: str, folder: Path) -> set[str]:
-    """Unlike Path.glob, this takes absolute patterns too."""
+    """The files that fit a pattern. Unlike Path.glob, this takes absolute patterns too."""
     names = glob.iglob(pattern, root_dir=folder, recursive=True, include_hidden=True)  # noqa: PTH207
     return {name for name in names if (folder / name).is_file()}
-
-
-def _failure(review: Review, command: Command, ended: Exit) -> Finding:
-    how = (
-        f"was stopped after {command.timeout:g} s" if ended.status is None else f"exited with {ended.status}"
-    )
-    return found(
-        "command-failed",
-        "blocking",
-        output_of(review, command.name, ended.output),
-        title=command_failure_title(command.name),
-        problem=f"`{command.run}` {how}.",
-        fix="Make the command pass on this commit.",
-    )

@@ -1,18 +1,14 @@
-"""Reading and writing JUnit XML."""
+"""Reading JUnit XML."""
 
 import json
 import re
 import sys
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
-from xml.etree.ElementTree import Element, ParseError, SubElement, fromstring, tostring
+from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from loopgate.domain.errors import UsageError
 
-_NOT_A_TEST = "loopgate-not-a-test"
-_ATTACHMENT = "loopgate-record"
-_ATTACHED = f"<testsuite {_ATTACHMENT}=".encode()
 _SUITES = ("testsuites", "testsuite")
 _FAILURES = ("failure", "error")
 # Surefire, Gradle and nextest record attempts: `rerun` if none passed, and `flaky` if a later one did.
@@ -30,7 +26,8 @@ class JUnitCase:
     name: str
     outcome: Literal["passed", "failed", "skipped"]
     detail: str = ""
-    is_a_test: bool = True  # and not a whole suite, a command or an analyser's error
+    is_a_test: bool = True  # and not a whole suite
+    message: str = ""  # a hash that is equal for the same failure in another run
     own_name: str = field(default="", compare=False)  # without its class
     places: tuple[str, ...] = field(default=(), compare=False)  # its class, suite or path
 
@@ -58,29 +55,6 @@ def read_junit(name: str, data: bytes, *, command_passed: bool = False) -> list[
             )
         )
     return cases
-
-
-def read_attachment(data: bytes) -> str | None:
-    """What `write_junit` was given as an attachment. No runner's own report has one."""
-    return fromstring(_as_legal_xml(_decoded(data))).get(_ATTACHMENT) if data.startswith(_ATTACHED) else None
-
-
-def write_junit(name: str, cases: Sequence[JUnitCase], attachment: str = "") -> bytes:
-    failures = sum(case.outcome == "failed" for case in cases)
-    suite = Element(
-        "testsuite",
-        {_ATTACHMENT: attachment} if attachment else {},
-        name=name,
-        tests=str(len(cases)),
-        failures=str(failures),
-    )
-    for case in cases:
-        element = SubElement(suite, "testcase", name=case.name)
-        if not case.is_a_test:
-            element.set(_NOT_A_TEST, "true")
-        if case.outcome != "passed":
-            SubElement(element, "failure" if case.outcome == "failed" else "skipped").text = case.detail
-    return _as_legal_xml(tostring(suite, encoding="unicode")).encode()
 
 
 def _decoded(data: bytes) -> str:
@@ -140,4 +114,4 @@ def _case(element: Element) -> JUnitCase:
     texts = [(failure.text or "").strip() for failure in failures]
     messages = [failure.get("message", "").strip() for failure in failures]
     unsaid = [message for message, text in zip(messages, texts, strict=True) if message not in text]
-    return JUnitCase(name, "failed", "\n".join(texts + unsaid), _NOT_A_TEST not in element.attrib)
+    return JUnitCase(name, "failed", "\n".join(texts + unsaid))

@@ -1,11 +1,11 @@
-"""Reading and writing the results of a SARIF 2.1.0 log."""
+"""Reading the results of a SARIF 2.1.0 log."""
 
 import json
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from loopgate.domain.errors import UsageError
 
@@ -49,23 +49,6 @@ def read_sarif(name: str, data: bytes) -> Log:
         )
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise UsageError(f"{name} does not have the structure of SARIF 2.1.0: {error}.") from None
-
-
-def write_sarif(tool: str, alerts: Sequence[Alert]) -> bytes:
-    def location(place: Location) -> Json:
-        region = {"region": {"startLine": place.start_line}} if place.start_line else {}
-        return {"physicalLocation": {"artifactLocation": {"uri": quote(place.path)}} | region}
-
-    results = [
-        {
-            "level": one.level,
-            "message": {"text": one.message},
-            "locations": list(map(location, one.locations)),
-        }
-        for one in alerts
-    ]
-    run = {"tool": {"driver": {"name": tool}}, "results": results}
-    return json.dumps({"version": "2.1.0", "runs": [run]}).encode()
 
 
 def _finished(run: Json) -> bool:

@@ -103,9 +103,9 @@ def _untested(review: Review, proof: Proof) -> Iterator[Finding]:
                 UNTESTED_RULE,
                 "minor",
                 place,
-                title="No changed test notices this hunk",
-                problem="The changed test files still pass with this hunk undone.",
-                fix="Add a test that needs it.",
+                title="No test notices this hunk",
+                problem="The tests still pass with this hunk undone.",
+                fix="Add a test that needs it, unless it is meant to keep behaviour.",
                 anchor=place.quote,
             )
 
@@ -130,9 +130,9 @@ def _facts(proof: Proof) -> Iterator[str]:
         ("changed test", "passing without the change too", tests("passes_without")),
         ("changed test", "with no known result without the change", tests("unknown")),
         ("old test", "that passed at the base, failing on the new code", [test.id for test in proof.broken]),
-        ("hunk", "whose loss the changed tests notice", hunks("noticed")),
+        ("hunk", "whose loss the tests notice", hunks("noticed")),
         ("hunk", "whose loss they notice only as a missing name", hunks("noticed", weak=True)),
-        ("hunk", "whose loss the changed tests do not notice", hunks("unnoticed")),
+        ("hunk", "whose loss the tests do not notice", hunks("unnoticed")),
     ):
         if names:
             yield f"{PROOF_FACT}{counted(len(names), noun)} {what}: {listed(names, _MOST_NAMED)}."

@@ -4,23 +4,25 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
-from loopgate.checks.commands.workspace import Workspace
-from loopgate.checks.evidence import output_of
+from loopgate.checks.commands.result import CommandResult
+from loopgate.checks.commands.running import CommandRunner
+from loopgate.checks.evidence.reading import output_of
 from loopgate.checks.proof.changed_tests import FileOfTests, changed_tests
 from loopgate.checks.proof.hunks import BehaviourHunk, behaviour_hunks
 from loopgate.checks.proof.ownership import Ownership, family_of
 from loopgate.checks.proof.runner import OUT_OF_TIME, CaseKey, CaseResult, Runner, RunResult
-from loopgate.checks.proof.sides import as_at_the_base, files_of_the_code, files_of_the_tests
+from loopgate.checks.proof.sides import as_at_the_base, files_of_the_code, files_of_the_tests, is_program
+from loopgate.checks.weakened_tests import declared_tests
 from loopgate.domain.proof import SKIPPED, BrokenTest, Proof, ProvedHunk, ProvedTest
-from loopgate.domain.timing import Progress
-from loopgate.inputs.review import Review
+from loopgate.domain.timing import Deadline
 from loopgate.languages.blocks import Block
-from loopgate.policy.paths import is_prose
-from loopgate.policy.settings import Command
-from loopgate.repo.copy_versions import Version
+from loopgate.policy.paths import is_prose, is_test, is_test_data
+from loopgate.policy.settings import RUN_NOTHING, Command
 from loopgate.repo.tree import Entry
+from loopgate.workspace.versions import CopyVersions, Version
 
 # Without the change a test may hang. It gets this many times what it took with it.
 SLOWDOWN, LEAST_SECONDS = 10, 20
@@ -41,11 +43,14 @@ class Proved(NamedTuple):
 
 
 class Prover:
-    def __init__(self, review: Review, command: Command, workspace: Workspace, progress: Progress) -> None:
-        assert workspace.versions
-        self._review, self._command, self._progress = review, command, progress
-        self._versions = workspace.versions
-        self._runner = Runner(review, workspace, workspace.versions, command)
+    def __init__(
+        self, commands: CommandRunner, command: Command, result: CommandResult, versions: CopyVersions
+    ) -> None:
+        """`result` is the command's own, on the commit."""
+        review = commands.review
+        self._review, self._command, self._progress = review, command, commands.progress
+        self._commands, self._result, self._versions = commands, result, versions
+        self._runner = Runner(review, commands.workspace, versions, command)
         # The reviewers need the other half of the review's time.
         self._ends_at = time.monotonic() + review.request.deadline.remaining / 2
         self._limit = command.timeout
@@ -74,10 +79,13 @@ class Prover:
         broken = list(self._broken(self._own(changed.old)))
         unrun = [file for file in (*files, *inline, *foreign) if file not in passing]
         is_hurried = self._ends_at < time.monotonic() + self._command.prove_budget
-        proved_hunks = list(self._hunks(hunks, passing, with_change, without))
+        self._ends_at = min(self._ends_at, time.monotonic() + self._command.prove_budget)
+        proved_hunks = [_doubted(hunk, unrun) for hunk in self._hunks(hunks, passing, with_change, without)]
+        if any(hunk.result == "unnoticed" for hunk in proved_hunks) and self._has_other_tests(files):
+            proved_hunks = list(map(self._with_all_tests, hunks, proved_hunks))
         # What the review's deadline cuts short, a later review may finish.
         self._repeatable &= not (is_hurried and any(hunk.note == OUT_OF_TIME for hunk in proved_hunks))
-        proof = Proof(tuple(tests), tuple(broken), tuple(_doubted(hunk, unrun) for hunk in proved_hunks))
+        proof = Proof(tuple(tests), tuple(broken), tuple(proved_hunks))
         return Proved(self._review.secrets.redactor.mask_fields(proof), self._repeatable)
 
     def _own(self, files: Sequence[FileOfTests], *, runnable: bool = True) -> list[FileOfTests]:
@@ -113,11 +121,10 @@ class Prover:
     def _hunks(
         self, hunks: list[BehaviourHunk], files: list[FileOfTests], with_change: RunResult, without: RunResult
     ) -> Iterator[ProvedHunk]:
-        budget_ends_at = time.monotonic() + self._command.prove_budget
         code = [file for file in self._code if not is_prose(file.path)]
         for done, hunk in enumerate(hunks):
             not_run = ProvedHunk(hunk.file.path, hunk.start_line, hunk.end_line, "not_run")
-            seconds = min(budget_ends_at, self._ends_at) - time.monotonic()
+            seconds = self._ends_at - time.monotonic()
             if not files:
                 yield replace(not_run, note="no new or edited test ran")
             elif len(hunks) == 1 and code == [hunk.file] and self._command.prove_budget:
@@ -131,6 +138,49 @@ class Prover:
                 limit = min(seconds, self._limit)
                 undone = self._runner.run(self._without(hunk), files, limit, until_unloaded=True)
                 yield _proved_hunk(not_run, with_change, undone)
+
+    def _has_other_tests(self, changed: Sequence[FileOfTests]) -> bool:
+        paths = self._review.head.entries.keys() - {file.path for file in changed}
+        own = [
+            path
+            for path in paths
+            if is_test(path) and not is_test_data(path) and self._ownership.has_test(path)
+        ]
+        return any(map(declared_tests, self._review.head.texts(filter(is_program, own)).values()))
+
+    def _with_all_tests(self, hunk: BehaviourHunk, proved: ProvedHunk) -> ProvedHunk:
+        """A hunk that the changed tests do not notice, after a run of the whole command without it."""
+        if proved.result != "unnoticed":
+            return proved
+        not_run = replace(
+            proved, result="not_run", note="only the changed tests ran, and they do not notice it"
+        )
+        undone = self._whole_command(self._without(hunk))
+        if undone is None:
+            return not_run
+        if undone.passes:
+            return proved
+        # The command may fail only because an earlier one's build is gone.
+        if not self._passes_by_itself:
+            return not_run
+        said = "\n".join([undone.output, *(case.detail for case in undone.failed_cases)])
+        names = tuple(case.name for case in undone.failed_cases[:MOST_NAMED_TESTS])
+        return replace(proved, result="noticed", weak=bool(_MISSING_NAME.search(said)), noticed_by=names)
+
+    @cached_property
+    def _passes_by_itself(self) -> bool:
+        result = self._whole_command({})
+        return result is not None and result.passes
+
+    def _whole_command(self, version: Version) -> CommandResult | None:
+        """The command's result on a version, if it runs tests that pass and has the time for that."""
+        seconds = self._ends_at - time.monotonic()
+        if self._command.run == RUN_NOTHING or not self._result.passes or seconds < self._result.seconds:
+            return None
+        self._progress("proof: all tests with a hunk undone", 0, 1)
+        self._versions.switch_to(version)
+        result = replace(self._commands, deadline=Deadline.after(seconds)).run(self._command, proving=True)
+        return None if result.missing or result.status is None else result
 
     def _without(self, hunk: BehaviourHunk) -> Version:
         if hunk.without is None:

@@ -8,21 +8,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from loopgate.checks.commands.shell import Exit
-from loopgate.checks.commands.workspace import Workspace
-from loopgate.checks.evidence import output_of
 from loopgate.checks.evidence.junit import JUnitCase
+from loopgate.checks.evidence.reading import output_of, read_tests
 from loopgate.checks.proof.changed_tests import FileOfTests
 from loopgate.checks.proof.findings import error_line
 from loopgate.checks.proof.matching import match, stands_for_the_file
-from loopgate.checks.proof.runner_reports import read_cases
+from loopgate.domain.errors import UsageError
 from loopgate.domain.text import decode
 from loopgate.inputs.host import MAX_INPUT_BYTES
 from loopgate.inputs.review import Review
 from loopgate.languages.blocks import Block
 from loopgate.policy.paths import is_test
 from loopgate.policy.settings import Command
-from loopgate.repo.copy_versions import CopyVersions, Version
+from loopgate.shell.run import Exit
+from loopgate.workspace.versions import CopyVersions, Version
+from loopgate.workspace.workspace import Workspace
 
 OUT_OF_TIME = "the time ran out"
 _PLACEHOLDER = re.compile(r"""(["']?)\{(junit|files|folders)\}\1""")
@@ -81,7 +81,7 @@ class Runner:
         self._review, self._workspace, self._versions, self._command = review, workspace, versions, command
         paths = filter(is_test, {*review.head.entries, *review.base.entries})
         self._test_names = set(map(posixpath.basename, paths)) - {"__init__.py", "index.js"}
-        self._report = workspace.copy.folder.parent / ".proof-report.xml"
+        self._report = workspace.scratch / "proof-report.xml"
         self._attempts: dict[str, _Attempt] = {}
         self._ends_at = 0.0
 
@@ -93,6 +93,7 @@ class Runner:
         if seconds <= 0:
             return RunResult(problems={file.path: OUT_OF_TIME for file in files})
         self._versions.switch_to(version)
+        self._workspace.borrowed.put_in(self._command.borrow)
         self._attempts, self._ends_at = {}, started + seconds
         waiting = [files]
         while waiting and not (until_unloaded and result.unloaded):
@@ -157,8 +158,16 @@ class Runner:
             ended = self._workspace.run(self._command, line, self._ends_at - time.monotonic(), proving=True)
             is_readable = self._report.is_file() and self._report.stat().st_size <= MAX_INPUT_BYTES
             # Tests that reached the checkout's code say nothing about this version.
-            data = self._report.read_bytes() if is_readable and not self._workspace.stray_imports() else b""
-            cases = read_cases(data, command_passed=ended.status == 0)
+            data = (
+                self._report.read_bytes()
+                if is_readable and not self._workspace.python.checkout_imports()
+                else b""
+            )
+            try:
+                cases = read_tests("The report", data, command_passed=ended.status == 0) or []
+            except UsageError:
+                # The runner was cut short, or never got to its report.
+                cases = []
             self._attempts[line] = _Attempt(ended, cases, f"{ended.output}\n{decode(data)}")
         return self._attempts[line]
 

@@ -10,13 +10,10 @@ from loopgate.inputs.review import EditedText, Review
 from loopgate.languages.compare import hunks_with_same_code
 from loopgate.languages.formatting.hunks import formatting_hunks
 from loopgate.languages.parsing import language_of
-from loopgate.policy.paths import is_test, is_test_data, names_dependencies
-from loopgate.repo.copy_versions import Version
+from loopgate.policy.paths import is_runner_setting, is_test, is_test_data, names_dependencies
 from loopgate.repo.tree import Entry
+from loopgate.workspace.versions import Version
 
-_RUNNER_SETTINGS = re.compile(
-    r"(?:^|/)(?:\.?pytest\.(?:ini|toml)|tox\.ini|\.mocharc\.\w+|\.rspec|(?:jest|vitest)\.[\w.]+|tsconfig[\w.]*\.json)$"
-)
 _OTHER_LANGUAGES = (
     *(
         ".bash",
@@ -66,7 +63,7 @@ def files_of_the_code(review: Review) -> list[ChangedFile]:
         file
         for file in review.change.files
         if not belongs_to_the_tests(review, file.path) and file.content != "submodule"
-        if not names_dependencies(file.path) and not _RUNNER_SETTINGS.search(file.path)
+        if not names_dependencies(file.path) and not is_runner_setting(file.path)
     ]
 
 

@@ -1,0 +1,64 @@
+"""What the store remembers of commands, by the content of the files on which they ran."""
+
+import json
+from dataclasses import dataclass
+
+from loopgate.domain.digest import digest
+from loopgate.domain.proof import Proof
+from loopgate.domain.version import __version__
+from loopgate.inputs.review import Review
+from loopgate.policy.settings import Command
+from loopgate.repo.snapshot import tree_of
+from loopgate.store.protocol import Store
+
+
+@dataclass(frozen=True)
+class KeptProof:
+    """It has `facts` if its command passed with no finding, and so need not run again."""
+
+    proof: Proof
+    facts: tuple[str, ...] = ()
+
+
+class KeptResults:
+    """Nothing that it is given may hold a secret."""
+
+    def __init__(self, review: Review, store: Store) -> None:
+        self._review, self._store = review, store
+        self._files = digest(tree_of(review.repo, review.change.span.head), review.borrowed_digest)
+        self._failures_key = digest("failed tests", self._files)
+        self._failures: dict[str, list[str]] = json.loads(store.answer(self._failures_key) or "{}")
+
+    @property
+    def inputs(self) -> str:
+        """A hash of the files that commands get, and of what has failed on them."""
+        return digest(self._files, self._failures)
+
+    def failed_tests(self, command: Command) -> list[str] | None:
+        """The tests that have failed on these files, or None if the command never has."""
+        return self._failures.get(_name(command))
+
+    def keep_failure(self, command: Command, tests: list[str]) -> None:
+        self._failures[_name(command)] = sorted({*tests, *(self.failed_tests(command) or ())})
+        self._store.keep_answer(self._failures_key, json.dumps(self._failures))
+
+    def proof(self, command: Command) -> KeptProof | None:
+        from pydantic import TypeAdapter
+
+        may_be_kept = command.prove and self._review.request.use_cache
+        text = self._store.answer(self._proof_key(command)) if may_be_kept else None
+        return TypeAdapter(KeptProof).validate_json(text) if text else None
+
+    def keep_proof(self, command: Command, kept: KeptProof) -> None:
+        from pydantic import TypeAdapter
+
+        self._store.keep_answer(self._proof_key(command), TypeAdapter(KeptProof).dump_json(kept).decode())
+
+    def _proof_key(self, command: Command) -> str:
+        """All that a proof depends on. A commit's message and id are not part of it."""
+        settings = self._review.policy.settings.model_dump_json(include={"commands", "files"})
+        return digest("proof", __version__, self.inputs, self._review.change.digest, settings, _name(command))
+
+
+def _name(command: Command) -> str:
+    return digest(command.name, command.cwd, command.run)[:12]
