@@ -1,6 +1,7 @@
 """Commits that no ref names, so that uncommitted work is read like any other change."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -9,6 +10,9 @@ from pathlib import Path
 
 from loopgate.domain.errors import UsageError
 from loopgate.repo.repository import GitError, Repository
+from loopgate.repo.staging import stage_work_tree
+from loopgate.repo.submodules import checked_out_in
+from loopgate.repo.tree import SUBMODULE_MODE
 
 # A fixed author and date give the same content the same id, which lets a review be replayed.
 _FIXED_IDENTITY = {
@@ -16,22 +20,46 @@ _FIXED_IDENTITY = {
     for role in ("AUTHOR", "COMMITTER")
     for field, value in (("NAME", "loopgate"), ("EMAIL", "loopgate@localhost"), ("DATE", "@1000000000 +0000"))
 }
+_GITLINK_IN_INDEX = re.compile(rf"\x00{SUBMODULE_MODE} (\w+) 0\t([^\x00]+)")
 
 
 def snapshot_checkout(repo: Repository, *, staged_only: bool) -> str:
     """A child of HEAD that holds the index, or the work tree with its untracked files."""
+    try:
+        return _commit(repo, _checkout_tree(repo, staged_only=staged_only), repo.commit("HEAD"))
+    except GitError as error:
+        if staged_only and repo.is_merging():
+            raise UsageError("The index has unresolved conflicts. Resolve them first.") from None
+        raise UsageError(f"The checkout cannot be read: {error}") from None
+
+
+def _checkout_tree(repo: Repository, *, staged_only: bool) -> str:
     with _scratch_index() as env:
         index = Path(repo.text("rev-parse", "--path-format=absolute", "--git-path", "index"))
         if index.exists():
             shutil.copy2(index, env["GIT_INDEX_FILE"])
-        try:
-            if not staged_only:
-                repo.run("-c", "core.safecrlf=false", "add", "--all", env=env)
-            return _commit(repo, env, repo.commit("HEAD"))
-        except GitError as error:
-            if staged_only and repo.run("ls-files", "--unmerged"):
-                raise UsageError("The index has unresolved conflicts. Resolve them first.") from None
-            raise UsageError(f"The checkout cannot be read: {error}") from None
+        if not staged_only:
+            stage_work_tree(repo, env)
+            entries = os.fsdecode(repo.run("ls-files", "--stage", "-z", env=env))
+            for pinned, path in _GITLINK_IN_INDEX.findall(f"\0{entries}"):
+                if (commit := _submodule_as_it_is(repo, path)) not in (None, pinned):
+                    repo.run("update-index", "--cacheinfo", f"{SUBMODULE_MODE},{commit},{path}", env=env)
+        return _write_tree(repo, env)
+
+
+def _submodule_as_it_is(repo: Repository, path: str) -> str | None:
+    """The submodule's HEAD, or a snapshot if it has uncommitted work. So any edit changes the outer tree."""
+    folder = repo.root / path
+    if submodule := checked_out_in(repo, folder):
+        head, tree = submodule.commit("HEAD"), _checkout_tree(submodule, staged_only=False)
+        return head if head and tree == tree_of(submodule, head) else _commit(submodule, tree, head)
+    if not any(folder.glob("*")):
+        return None
+    # Git overlooks files that are put into a submodule which is not checked out.
+    with _scratch_index() as env:
+        stage_work_tree(repo, env, path)
+        tree = _write_tree(repo, env)
+    return None if tree == repo.empty_tree else _commit(repo, tree, None)
 
 
 def snapshot_with(repo: Repository, parent: str | None, files: Mapping[str, bytes | None]) -> str:
@@ -45,7 +73,7 @@ def snapshot_with(repo: Repository, parent: str | None, files: Mapping[str, byte
             mode = "0" if content is None else entries[path].mode if path in entries else "100644"
             records.append(f"{mode} {blob}\t{path}\0")
         repo.run("update-index", "-z", "--index-info", stdin="".join(records).encode(), env=env)
-        return _commit(repo, env, parent)
+        return _commit(repo, _write_tree(repo, env), parent)
 
 
 def store_blob(repo: Repository, content: bytes) -> str:
@@ -55,22 +83,27 @@ def store_blob(repo: Repository, content: bytes) -> str:
 @contextmanager
 def _scratch_index() -> Iterator[dict[str, str]]:
     with tempfile.TemporaryDirectory(prefix="loopgate-") as folder:
-        yield {"GIT_INDEX_FILE": str(Path(folder, "index")), **_FIXED_IDENTITY}
+        yield {"GIT_INDEX_FILE": str(Path(folder, "index"))}
+
+
+def is_snapshot(repo: Repository, commit: str) -> bool:
+    email = repo.lines("rev-list", "-1", "--format=%ce", commit, "--")[-1]
+    return email == _FIXED_IDENTITY["GIT_COMMITTER_EMAIL"]
 
 
 def commit_beneath(repo: Repository, commit: str) -> str:
     """For a snapshot, the commit that was checked out. Any other commit stands for itself."""
-    email, _, parent = (
-        repo.text("rev-list", "-1", "--format=%ce %P", commit, "--").split("\n")[-1].partition(" ")
-    )
-    return parent if parent and email == _FIXED_IDENTITY["GIT_COMMITTER_EMAIL"] else commit
+    return (repo.commit(f"{commit}^") or commit) if is_snapshot(repo, commit) else commit
 
 
-def _commit(repo: Repository, env: Mapping[str, str], parent: str | None) -> str:
+def _write_tree(repo: Repository, env: Mapping[str, str]) -> str:
     # A partial clone lacks blobs that the snapshot never has to read.
-    tree = repo.run("write-tree", "--missing-ok", env=env).decode().strip()
+    return repo.run("write-tree", "--missing-ok", env=env).decode().strip()
+
+
+def _commit(repo: Repository, tree: str, parent: str | None) -> str:
     parents = ("-p", parent) if parent else ()
-    return repo.run("commit-tree", "--no-gpg-sign", *parents, tree, env=env).decode().strip()
+    return repo.run("commit-tree", "--no-gpg-sign", *parents, tree, env=_FIXED_IDENTITY).decode().strip()
 
 
 def commit_holding(repo: Repository, tree: str, parent: str | None, message: str) -> str:

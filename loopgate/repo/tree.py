@@ -1,5 +1,6 @@
 """The files of one commit. Nothing here touches the checkout."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -27,6 +28,11 @@ class Entry(NamedTuple):
 def decode_path(raw: bytes) -> str:
     """Bytes that are not UTF-8 become escapes, so that every path is distinct and printable."""
     return raw.decode("utf-8", errors="backslashreplace")
+
+
+def path_on_disk(path: str) -> str:
+    """Turns the escapes of `decode_path` back into the form in which Python opens such a path."""
+    return re.sub(r"\\x([89a-f][0-9a-f])", lambda escape: chr(0xDC00 + int(escape[1], 16)), path)
 
 
 class Tree:

@@ -143,7 +143,7 @@ def _present(repo: Repository, span: Span) -> str | None:
         return repo.commit(f"refs/heads/{branch}")
     if not span.uncommitted or repo.is_merging():
         return repo.commit("HEAD")
-    if snapshot_checkout(repo, staged_only=True) == span.head:
+    if span.snapshot != "worktree" and snapshot_checkout(repo, staged_only=True) == span.head:
         return span.head
     return snapshot_checkout(repo, staged_only=False)
 
