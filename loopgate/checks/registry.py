@@ -9,6 +9,7 @@ from loopgate.checks import (
     conflict_markers,
     cosmetic,
     dangling,
+    embedded_repositories,
     evidence,
     forgotten_places,
     large_files,
@@ -61,6 +62,7 @@ SECRETS: Check[Review] = Check(secrets.check, (secrets.RULE,))
 CHECKS: tuple[Check[Review], ...] = (
     Check(conflict_markers.check, ("conflict-marker",)),
     Check(large_files.check, ("large-file",)),
+    Check(embedded_repositories.check, (embedded_repositories.RULE,)),
     Check(scope.check, ("out-of-scope",)),
     Check(_policy_check, ("broken-policy",)),
     Check(syntax_errors.check, ("syntax-error",)),

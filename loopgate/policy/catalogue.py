@@ -9,6 +9,7 @@ GUIDANCE_RULE = "guidance"
 SCRIPTED_RULES = {
     "conflict-marker": "Git's conflict markers are committed.",
     "large-file": "A new file is larger than checks.max_file_kb.",
+    "embedded-repository": "A repository is committed inside this one, and is not in .gitmodules.",
     "out-of-scope": "A changed file is outside the task's Scope.",
     "broken-policy": "The change makes the policy unusable.",
     "syntax-error": "A file that parsed, or a new one, does not parse.",
