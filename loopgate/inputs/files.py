@@ -46,6 +46,11 @@ class ClassifiedFiles:
             if file.path not in self.excluded and file.path not in self.unreadable
         ]
 
+    def with_unreadable(self, reasons: dict[str, str]) -> "ClassifiedFiles":
+        """Adds files that cannot be shown. One that is excluded stays so."""
+        added = {path: reason for path, reason in reasons.items() if path not in self.excluded}
+        return replace(self, unreadable=self.unreadable | added)
+
     def with_formatting(self, change: Change, formatting: dict[str, tuple[Hunk, ...]]) -> "ClassifiedFiles":
         whole = [path for path, hunks in formatting.items() if _is_all_of(change.by_path[path], hunks)]
         excluded = self.excluded | dict.fromkeys(whole, FORMATTING_ONLY)

@@ -15,6 +15,7 @@ from loopgate.domain.timing import Deadline
 from loopgate.inputs.files import ClassifiedFiles, classify_files
 from loopgate.inputs.formatting import find_formatting
 from loopgate.inputs.host import Host
+from loopgate.inputs.submodules import unpublished_submodules
 from loopgate.policy.policy import Policy
 from loopgate.repo.repository import Repository
 from loopgate.repo.tree import Tree
@@ -44,6 +45,7 @@ class Trigger:
     inherits_blockers: bool = True
     starts_quality_early: bool = False
     commands_only_advise: bool = False
+    needs_published_submodules: bool = True
 
 
 BY_HAND = Trigger(wip_commit_means_draft=True, forgets_abandoned_work=True)
@@ -51,7 +53,8 @@ PUSH = replace(BY_HAND, starts_quality_early=True)
 FINAL_PUSH = replace(PUSH, wip_commit_means_draft=False)  # to the default branch, or of a tag
 PULL_REQUEST = Trigger(loosening_needs_a_person=True)
 PLAN = Trigger(inherits_blockers=False)
-SCAN = Trigger(inherits_blockers=False, forgets_abandoned_work=True)  # a push that needs no full review
+# A push that needs no full review.
+SCAN = Trigger(inherits_blockers=False, forgets_abandoned_work=True, needs_published_submodules=False)
 
 
 @dataclass(frozen=True)
@@ -116,9 +119,15 @@ class Review:
         return self.mode.runs(stage) and (stage != "compliance" or self.task is not None)
 
     @cached_property
+    def unpublished_submodules(self) -> dict[str, str]:
+        """Reasons by path. They come from this disk, so they can change while the commits stay the same."""
+        is_needed = self.request.trigger.needs_published_submodules
+        return unpublished_submodules(self.repo, self.change) if is_needed else {}
+
+    @cached_property
     def files(self) -> ClassifiedFiles:
         change, settings = self.change, self.policy.settings
-        files = classify_files(self.repo, change, settings.files)
+        files = classify_files(self.repo, change, settings.files).with_unreadable(self.unpublished_submodules)
         if self.mode.checks_only:
             return files
         sensitive = settings.quality.sensitive
@@ -164,8 +173,8 @@ class Review:
 
     @property
     def other_inputs(self) -> object:
-        """What else the result depends on, for a kind of review that has more inputs."""
-        return None
+        """What else the result depends on, beside the commits, the task and the policy."""
+        return self.unpublished_submodules or None
 
     # Decisions and rounds that people have stored are bound to the hashes below. Their inputs never change.
 
