@@ -46,17 +46,30 @@ def _beyond(repo: Repository, tips: Collection[str], head: str, option: str) -> 
     return repo.run("rev-list", option, "--stdin", stdin=revisions.encode()).decode().split()
 
 
-def shared_commit_counts(
-    repo: Repository, head: str, base: str, tips: Collection[str]
-) -> tuple[int, dict[str, int]]:
-    """How many commits `base..head` has, and how many of them each tip has. It takes one walk for all."""
-    own = {commit: 1 << index for index, commit in enumerate(repo.lines("rev-list", head, f"^{base}", "--"))}
-    revisions = "".join([*(f"{tip}\n" for tip in tips), f"^{base}\n"]).encode()
-    graph = repo.run("rev-list", "--topo-order", "--reverse", "--parents", "--stdin", stdin=revisions)
-    reached: dict[str, int] = {}
-    for commit, *parents in map(str.split, graph.decode().splitlines()):
-        reached[commit] = reduce(or_, (reached.get(parent, 0) for parent in parents), own.get(commit, 0))
-    return len(own), {tip: reached.get(tip, 0).bit_count() for tip in tips}
+class SharedCommits:
+    """Which commits of `base..head` each tip has. One walk answers for all, with a bit for each commit."""
+
+    def __init__(self, repo: Repository, head: str, base: str, tips: Collection[str]) -> None:
+        self.commits = repo.lines("rev-list", head, f"^{base}", "--")
+        self._bit = {commit: 1 << index for index, commit in enumerate(self.commits)}
+        revisions = "".join([*(f"{tip}\n" for tip in tips), f"^{base}\n"]).encode()
+        graph = repo.run("rev-list", "--topo-order", "--reverse", "--parents", "--stdin", stdin=revisions)
+        self._reached: dict[str, int] = {}
+        for commit, *parents in map(str.split, graph.decode().splitlines()):
+            self._reached[commit] = reduce(or_, map(self._bits_of, parents), self._bit.get(commit, 0))
+
+    def _bits_of(self, tip: str) -> int:
+        return self._reached.get(tip, 0)
+
+    def count(self, tip: str) -> int:
+        return self._bits_of(tip).bit_count()
+
+    def has(self, tip: str, commit: str) -> bool:
+        return bool(self._bits_of(tip) & self._bit.get(commit, 0))
+
+    def has_no_more(self, tip: str, other: str) -> bool:
+        """Whether `other` has every commit of the range that `tip` has."""
+        return not self._bits_of(tip) & ~self._bits_of(other)
 
 
 def commits_ahead(repo: Repository, head: str, other: str) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from loopgate.repo.history import commits_ahead, is_held, shared_commit_counts
+from loopgate.repo.history import SharedCommits, commits_ahead, is_held
 from loopgate.repo.reflog import former_names, own_commits
 from loopgate.repo.repository import Repository
 
@@ -59,29 +59,34 @@ def nearest_parent(
 
     `may_be_head` is for uncommitted work on a branch that has no commit of its own yet.
     """
-    own_count, shared = shared_commit_counts(repo, head, target_base, set(branches.tips.values()))
-    names = [name for name, tip in branches.tips.items() if shared[tip]]
+    shared = SharedCommits(repo, head, target_base, set(branches.tips.values()))
+    names = [name for name, tip in branches.tips.items() if shared.count(tip)]
     if not names:
         return None
     own, own_names = own_commits(repo, branch), _other_own_names(repo, branch, branches)
     first_parents = repo.lines("rev-list", "--first-parent", head, f"^{target_base}", "--")
+    in_range = set(shared.commits)
 
     def nearness(name: str) -> tuple[int, bool, int, str]:
         tip = branches.tips[name]
-        return (-shared[tip], not repo.contains(head, tip), len(name), name)
+        return (-shared.count(tip), tip not in in_range, len(name), name)
 
-    def is_parent(tip: str, base: str) -> bool:
-        if base == head:
-            return may_be_head and base not in own
-        not_in_tip = set(repo.lines("rev-list", head, f"^{tip}", "--"))
-        fork = next((commit for commit in first_parents if commit not in not_in_tip), None)
+    def is_parent(name: str, tip: str) -> bool:
+        fork = next((commit for commit in first_parents if shared.has(tip, commit)), None)
+        if fork == head:
+            return may_be_head and head not in own
         # With no fork, it was only merged in. One that forks from this branch's own commit is its child.
         return fork is not None and (fork == tip or fork not in own)
 
+    too_far: list[str] = []
     for name in sorted(set(names) - own_names, key=nearness):
         tip = branches.tips[name]
+        if any(shared.has_no_more(tip, other) for other in too_far) or not is_parent(name, tip):
+            continue
         base = repo.merge_base(tip, head)
-        if base and is_parent(tip, base) and commits_ahead(repo, head, base) < own_count:
+        if base and commits_ahead(repo, head, base) < len(in_range):
             shown = branches.shown(name)
             return Base(shown, base, f"{shown}, the nearest branch on the remote that this one is built on")
+        # Starting there would bring in more of the target than it leaves out, and so would starting earlier.
+        too_far.append(tip)
     return None
