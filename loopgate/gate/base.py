@@ -1,16 +1,21 @@
 """Where the review of a whole branch starts: at its parent on the remote, or else at the target."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache
+from itertools import takewhile
 
 from loopgate.domain.change import Span
+from loopgate.domain.errors import DamagedState
+from loopgate.domain.report import Report
 from loopgate.gate.policy import load_policy
 from loopgate.repo.parents import RemoteBranches, base_setting, chosen_base, nearest_parent
-from loopgate.repo.ranges import find_target, resolve_span
+from loopgate.repo.ranges import find_target, resolve_span, starts_at_head
 from loopgate.repo.remotes import HEADS, is_default_branch, push_remote, tracked_branches
 from loopgate.repo.repository import Repository
+from loopgate.store.ledger import Ledger
 
 
 def branch_span(repo: Repository, *, with_work_tree: bool = False) -> Span:
@@ -59,8 +64,10 @@ def from_parent(
         name: tip for name, tip in branches.tips.items() if name not in own_names and tip != span.trusted
     }
     if base is None and others:
-        candidates = branches._replace(tips=others)
-        base = nearest_parent(repo, span.branch, span.head, span.base, candidates, may_be_head=may_be_head)
+        candidates, verdicts = branches._replace(tips=others), _RecordedVerdicts(Ledger.of(repo))
+        base = nearest_parent(
+            repo, span.branch, span.head, span.base, candidates, verdicts, may_be_head=may_be_head
+        )
     if base:
         label = f"{base.name}..{span.label.rpartition('..')[2]}"
         # Typed as a range, it would take its policy from the parent, so it has no `revisions`.
@@ -72,3 +79,30 @@ def from_parent(
         "on the remote that does not hold this branch's last commit"
     )
     return replace(span, base_reason=f"{span.base_reason or span.label.partition('..')[0]}. {refusal}")
+
+
+@dataclass(frozen=True)
+class _RecordedVerdicts:
+    """Implements Verdicts from the ledger."""
+
+    ledger: Ledger
+
+    def stopped_commits(self, branch: str) -> set[str]:
+        since_a_pass = takewhile(lambda run: not _passes_the_branch(run), self._runs(branch))
+        return {run.span.head for run in since_a_pass if run.verdict != "pass"}
+
+    def has_passed(self, branch: str, commit: str, *, in_full: bool) -> bool:
+        latest = next((run for run in self._runs(branch) if run.span.head == commit), None)
+        return latest is not None and _passes_the_branch(latest) and (latest.mode.full or not in_full)
+
+    def _runs(self, branch: str) -> Iterator[Report]:
+        # The review that follows reports the damage, and does not pass.
+        with suppress(DamagedState):
+            yield from self.ledger.runs(branch)
+
+
+def _passes_the_branch(run: Report) -> bool:
+    """Whether a run passed, with no commits left out and no blocker waiting for another stage."""
+    waiting = run.handoff.memory.open if run.handoff else ()
+    is_whole = not run.mode.draft and not starts_at_head(run.span)
+    return run.verdict == "pass" and is_whole and not any(entry.finding.blocks for entry in waiting)

@@ -87,9 +87,11 @@ def _ranges_of(
         return _secrets_only(repo, whole_remote, update, head, trusted)
     # Commits that are only on other branches have had no review, so they count as unpushed.
     remote = whole_remote._replace(refs={ref: tip for ref, tip in whole_remote.refs.items() if is_gated(ref)})
-    beneath = _pushed_beneath(repo, push, head)
-    parents = remote._replace(refs={**remote.refs, **{ref: tip for ref, tip in beneath if is_gated(ref)}})
-    ranges = _ranges(repo, remote, target, update, head, parents.branches)
+    beneath = {ref: tip for ref, tip in _pushed_beneath(repo, push, head) if is_gated(ref)}
+    # A new name for commits that the remote has may get no review.
+    new = [ref.removeprefix(HEADS) for ref, tip in beneath.items() if not is_held(repo, remote.tips, tip)]
+    parents = remote._replace(refs={**remote.refs, **beneath}).branches._replace(in_this_push=new)
+    ranges = _ranges(repo, remote, target, update, head, parents)
     is_reviewed = _is_reviewed(repo, remote, target, update, head, earlier)
     return list(held_back(repo, ranges) if is_reviewed else ranges)
 

@@ -1,10 +1,10 @@
 """The remote branch that a branch is built on, when that is not the target."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Mapping
+from typing import NamedTuple, Protocol
 
 from loopgate.repo.history import SharedCommits, commits_ahead, is_held
-from loopgate.repo.reflog import former_names, own_commits
+from loopgate.repo.reflog import branch_created, former_names, own_commits, was_only_fetched
 from loopgate.repo.repository import Repository
 
 
@@ -17,13 +17,27 @@ class Base(NamedTuple):
 
 
 class RemoteBranches(NamedTuple):
-    """The tips, by name, of those branches of a remote that get a full review."""
+    """The tips, by name, of those branches of a remote that get a full review.
+
+    Those `in_this_push` are reviewed together with the branch, and do not arrive unless they pass.
+    """
 
     remote: str
     tips: Mapping[str, str]
+    in_this_push: Collection[str] = ()
 
     def shown(self, name: str) -> str:
         return f"{self.remote}/{name}"
+
+
+class Verdicts(Protocol):
+    """What this clone's reviews have said about commits."""
+
+    def stopped_commits(self, branch: str) -> Collection[str]:
+        """Those at which a review of the branch did not pass, since it last passed as a whole."""
+
+    def has_passed(self, branch: str, commit: str, *, in_full: bool) -> bool:
+        """Whether the branch's latest review at this commit passed. `in_full` asks for every stage."""
 
 
 def base_setting(branch: str) -> str:
@@ -53,7 +67,14 @@ def _other_own_names(repo: Repository, branch: str, branches: RemoteBranches) ->
 
 
 def nearest_parent(
-    repo: Repository, branch: str, head: str, target_base: str, branches: RemoteBranches, *, may_be_head: bool
+    repo: Repository,
+    branch: str,
+    head: str,
+    target_base: str,
+    branches: RemoteBranches,
+    verdicts: Verdicts,
+    *,
+    may_be_head: bool,
 ) -> Base | None:
     """The branch that leaves the fewest commits to review, if that is fewer than the target leaves.
 
@@ -65,18 +86,32 @@ def nearest_parent(
         return None
     own, own_names = own_commits(repo, branch), _other_own_names(repo, branch, branches)
     first_parents = repo.lines("rev-list", "--first-parent", head, f"^{target_base}", "--")
-    in_range = set(shared.commits)
+    in_range, stopped = set(shared.commits), verdicts.stopped_commits(branch)
+    has_reflog = branch_created(repo, branch) is not None
 
     def nearness(name: str) -> tuple[int, bool, int, str]:
         tip = branches.tips[name]
         return (-shared.count(tip), tip not in in_range, len(name), name)
 
+    def has_stopped_work(name: str, tip: str) -> bool:
+        if not any(shared.has(tip, commit) for commit in stopped):
+            return False
+        # A branch that was reviewed before its first commit was stopped on somebody else's work.
+        return not (has_reflog and was_only_fetched(repo, branches.shown(name)))
+
     def is_parent(name: str, tip: str) -> bool:
         fork = next((commit for commit in first_parents if shared.has(tip, commit)), None)
         if fork == head:
             return may_be_head and head not in own
-        # With no fork, it was only merged in. One that forks from this branch's own commit is its child.
-        return fork is not None and (fork == tip or fork not in own)
+        if fork is None:
+            return False  # it was only merged in
+        if fork not in own and not has_stopped_work(name, tip):
+            return True
+        if fork != tip:
+            return False  # it is a child of this branch
+        # It is this branch's earlier work under another name, so it counts only with a pass.
+        is_gated_itself = name in branches.in_this_push or verdicts.has_passed(name, tip, in_full=False)
+        return is_gated_itself or verdicts.has_passed(branch, tip, in_full=True)
 
     too_far: list[str] = []
     for name in sorted(set(names) - own_names, key=nearness):

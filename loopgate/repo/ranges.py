@@ -62,12 +62,16 @@ def fork_point(repo: Repository, target: Target, head: str) -> str:
     raise UsageError(f"`{target.name}` shares no history with the commit to review.")
 
 
+def starts_at_head(span: Span) -> bool:
+    """Whether the range is counted back from HEAD, and so may leave out the branch's earlier commits."""
+    return span.revisions.startswith(("HEAD", "@")) or (span.uncommitted and not span.revisions)
+
+
 def merge_base_with_target(repo: Repository, span: Span) -> str | None:
     """A range such as `HEAD~1` starts among the branch's own commits, so the default branch stands in."""
     if span.base is None or span.trusted is None:
         return None
-    starts_at_head = span.revisions.startswith(("HEAD", "@")) or (span.uncommitted and not span.revisions)
-    target = find_target(repo) if starts_at_head else None
+    target = find_target(repo) if starts_at_head(span) else None
     return repo.merge_base(target.commit if target else span.trusted, span.base)
 
 

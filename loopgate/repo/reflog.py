@@ -68,6 +68,13 @@ def former_names(repo: Repository, branch: str) -> set[str]:
     return {match[1] for match in renames if match}
 
 
+def was_only_fetched(repo: Repository, remote_branch: str) -> bool:
+    """Whether this clone has the remote-tracking branch, and no record of a push to it."""
+    entries = _reflog(repo, remote_branch, "refs/remotes/")
+    was_pushed = any(entry.action == "update by push" for entry in entries)
+    return not was_pushed and repo.commit(f"refs/remotes/{remote_branch}") is not None
+
+
 def was_on_branch(repo: Repository, branch: str, commit: str) -> bool:
     """False only if the reflog covers the branch's whole life, and the commit was never part of it."""
     entries = _reflog(repo, branch)
@@ -84,10 +91,10 @@ class _ReflogEntry(NamedTuple):
     action: str
 
 
-def _reflog(repo: Repository, branch: str) -> list[_ReflogEntry]:
+def _reflog(repo: Repository, branch: str, prefix: str = "refs/heads/") -> list[_ReflogEntry]:
     """Newest first."""
     options = ("--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gD %gs")
-    lines = repo.lines("log", *options, f"refs/heads/{branch}", "--", ok=(0, 128))
+    lines = repo.lines("log", *options, prefix + branch, "--", ok=(0, 128))
     matches = (re.fullmatch(r"(\w+) \S*@\{(\d+)\} (.*)", line) for line in lines)
     return [_ReflogEntry(match[1], int(match[2]), match[3]) for match in matches if match]
 

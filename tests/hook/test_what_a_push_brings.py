@@ -2,6 +2,7 @@
 
 import pytest
 
+from loopgate.gate.base import branch_span
 from loopgate.hook.ranges import plan_push
 from tests.support.pushing import BROKEN
 from tests.support.reviewer import cite, claim, requirement
@@ -244,3 +245,91 @@ def test_a_parent_still_counts_once_its_newer_commits_are_merged_in(stack):
     stack.git("switch", "--quiet", "child")
     stack.git("merge", "--no-edit", "parent")
     assert bases(stack, "child") == [newer]
+
+
+@pytest.mark.parametrize("made_on", ["feature", "main", "feature, with no reflog"])
+def test_a_copy_of_a_blocked_branch_is_not_its_parent(clone, review, pre_push, made_on):
+    if made_on != "main":
+        clone.git("switch", "--quiet", "--create", "feature")
+    clone.commit({"a.py": BROKEN})
+    if made_on == "main":
+        clone.git("switch", "--quiet", "--create", "feature")
+    assert review("--checks-only").verdict == "revise"
+    clone.publish("origin", "feature:backup")
+    clone.commit({"b.py": "value = 1\n"})
+    if "no reflog" in made_on:
+        clone.git("reflog", "expire", "--expire=now", "--all")
+    assert review("HEAD~1", "--checks-only").verdict == "pass"
+    assert review("--checks-only").verdict == "revise"
+    pushes = (["feature"], ["feature:refs/tags/v1"], ["feature", "feature~1:refs/heads/second-copy"])
+    assert [pre_push(clone, "origin", *refspecs).exit_code for refspecs in pushes] == [1, 1, 1]
+
+
+def test_a_reviewers_blocker_outlasts_a_copy_and_a_pass_of_the_checks(clone, reviewer, review, pre_push):
+    reviewer.objects_to(BAD)
+    clone.branch("totals", shop(BAD))
+    (blocker,) = ids(review())
+    reviewer.on("quality", None)
+    assert review("--checks-only").verdict == "pass"
+    clone.git("branch", "backup")
+    clone.publish("origin", "backup")
+    clone.commit({"other.py": "value = 1\n"})
+    assert ids(review()) == [blocker]
+    result = pre_push(clone, "origin", "totals", options=())
+    assert result.exit_code != 0 and blocker in result.output
+
+
+@pytest.mark.parametrize("options", [(), ("--checks-only",), ("--draft",)])
+def test_only_a_full_pass_of_the_branch_makes_a_copy_its_parent(clone, reviewer, review, options):
+    first = clone.branch("feature")
+    assert review(*options).verdict == "pass"
+    clone.publish("origin", "feature:backup")
+    clone.commit({"second.py": "value = 2\n"})
+    assert bases(clone, "feature") == [clone.first if options else first]
+
+
+def test_a_branchs_first_commits_become_its_parent_only_with_a_pass(clone, pre_push):
+    first = clone.branch("feature")
+    clone.git("branch", "part")
+    clone.commit({"second.py": "value = 2\n"})
+    assert sorted(bases(clone, "part", "feature")) == sorted([clone.first, first])
+    clone.publish("origin", "part")
+    assert bases(clone, "feature") == [clone.first]
+    clone.publish("origin", ":part")
+    assert pre_push(clone, "origin", "part").exit_code == 0
+    clone.publish("origin", "part")
+    assert bases(clone, "feature") == [first]
+
+
+def test_a_review_before_the_first_commit_does_not_cost_a_branch_its_parent(clone, review):
+    parent = clone.branch("theirs", {"parent.py": BROKEN})
+    clone.git("--git-dir", clone.remote, "fetch", clone.path, "theirs:theirs")
+    clone.git("fetch", "origin")
+    clone.git("switch", "--quiet", "--create", "mine")
+    assert review("--checks-only").verdict == "revise"
+    clone.commit({"mine.py": "value = 1\n"})
+    assert review("--checks-only").span.base == parent
+
+
+@pytest.mark.parametrize("merges_main", [False, True])
+def test_more_remote_branches_take_no_more_git_processes(clone, tmp_path, monkeypatch, merges_main):
+    cuts = [clone.branch("develop"), clone.commit(), clone.commit()]
+    clone.git("switch", "--quiet", "main")
+    for number in range(5):
+        clone.commit(message=f"Release {number}")
+    clone.publish("origin", "main", "develop")
+    clone.branch("feature", start="develop")
+    if merges_main:
+        clone.git("merge", "--no-edit", "main")
+
+    def processes_with(topics):
+        for number in range(topics):
+            topic = clone.git("commit-tree", "-p", cuts[number % 3], "-m", number, "develop^{tree}")
+            clone.git("update-ref", f"refs/remotes/origin/topic-{number}", topic)
+        trace = tmp_path / f"trace-{topics}"
+        monkeypatch.setenv("GIT_TRACE", str(trace))
+        assert branch_span(clone.open()).label == f"origin/{'main' if merges_main else 'develop'}..HEAD"
+        monkeypatch.delenv("GIT_TRACE")
+        return len(trace.read_text().splitlines())
+
+    assert processes_with(1) == processes_with(12)
