@@ -22,6 +22,8 @@ def registered_names(tree: Tree) -> dict[str, str]:
     file = tree.entries.get(MODULES_FILE)
     if file is None or not file.is_file:
         return {}
+    # Fetched first, so that a failure to get the file is not taken for a broken file.
+    tree.repo.fetch([file.blob])
     listing = tree.repo.run("config", f"--blob={file.blob}", "--list", "-z", ok=(0, 128))
     pairs = (setting.partition("\n") for setting in decode_path(listing).split("\0"))
     settings = {key: value for key, _, value in pairs}
