@@ -9,6 +9,7 @@ from loopgate.checks import (
     conflict_markers,
     cosmetic,
     dangling,
+    embedded_repositories,
     forgotten_places,
     large_files,
     placeholders,
@@ -72,6 +73,7 @@ SECRETS: Check[Review] = Check(secrets.check, (secrets.RULE,))
 CHECKS: tuple[Check[Review] | CostlyCheck, ...] = (
     Check(conflict_markers.check, ("conflict-marker",)),
     Check(large_files.check, ("large-file",)),
+    Check(embedded_repositories.check, (embedded_repositories.RULE,)),
     Check(scope.check, ("out-of-scope",)),
     Check(_policy_check, ("broken-policy",)),
     Check(syntax_errors.check, ("syntax-error",)),
