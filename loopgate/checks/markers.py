@@ -14,6 +14,11 @@ from loopgate.policy.globs import matches
 from loopgate.repo.notebooks import by_file_line, cell_lines
 
 _COMMENT = re.compile(r"loopgate:\s*allow\s+(?P<rule>[\w/.-]*\w)(?P<reason>.*)", re.IGNORECASE)
+# The markers of gitleaks and detect-secrets, which have no place for a reason.
+_OTHER_SCANNER = re.compile(
+    r"\b(?:gitleaks:allow|pragma: ?(?:allow|white)list(?P<next_line>[ -]nextline)?[ -]secret)\b",
+    re.IGNORECASE,
+)
 _TRAILER = re.compile(
     r"""\s*loopgate-allow:\s*(?P<rule>\S+)\s+(?:"(?P<quoted>[^"]+)"|(?P<path>\S+))(?P<reason>.*)""",
     re.IGNORECASE,
@@ -72,14 +77,12 @@ class Markers:
         lines = self._lines(place) if place.start_line else []
         for number in (place.start_line, place.start_line - 1):
             line = lines[number - 1] if 0 < number <= len(lines) else ""
-            match = _COMMENT.search(line)
-            if not match or match["rule"].lower() != rule:
-                continue
-            # A marker at the end of a line of code speaks for that line alone.
-            if number == place.start_line or not re.search(r"\w", line[: match.start()]):
-                marker = replace(place, start_line=number, end_line=number, quote=line.removesuffix("\r"))
-                reason = _reason(_COMMENT_END.sub("", match["reason"]))
-                yield Excuse(reason, marker if self._is_new(marker) else None)
+            is_above = number < place.start_line
+            for start, reason in _markers_in(line, rule, place, is_above=is_above):
+                # A marker at the end of a line of code speaks for that line alone.
+                if not is_above or not re.search(r"\w", line[:start]):
+                    marker = replace(place, start_line=number, end_line=number, quote=line.removesuffix("\r"))
+                    yield Excuse(reason, marker if self._is_new(marker) else None)
 
     def _in_policy(self, rule: str, place: Evidence) -> Iterator[Excuse]:
         for allowance in self._review.policy.settings.checks.allow:
@@ -108,6 +111,17 @@ class Markers:
     def _is_new(self, marker: Evidence) -> bool:
         file = self._review.change.by_path.get(marker.path)
         return marker.side != "head" or (file is not None and marker.start_line in file.added_lines)
+
+
+def _markers_in(line: str, rule: str, place: Evidence, *, is_above: bool) -> Iterator[tuple[int, str]]:
+    """The offset and the reason of each marker for the rule, on the place's line or the one above it."""
+    if (ours := _COMMENT.search(line)) and ours["rule"].lower() == rule:
+        yield ours.start(), _reason(_COMMENT_END.sub("", ours["reason"]))
+    # An approval is bound only to our own markers in messages, so another could be added after it.
+    if rule == "secret" and place.side != "message":
+        other = _OTHER_SCANNER.search(line)
+        if other and (is_above or not other["next_line"]):
+            yield other.start(), f"It is marked `{other[0]}`."
 
 
 def _source_lines(path: str, text: str) -> list[str]:

@@ -50,3 +50,39 @@ def test_the_policy_allows_without_a_new_marker(sandbox):
         "art",
         (),
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("LINE  # gitleaks:allow", "allowed"),
+        ("LINE  // pragma: allowlist secret\r\n", "allowed"),
+        ("LINE  # noqa  # pragma: whitelist secret", "allowed"),
+        ("LINE  # gitleaks:allow  # loopgate: allow secret", "allowed"),
+        ("<!-- gitleaks:allow -->\nLINE", "allowed"),
+        ("# pragma: allowlist nextline secret\nLINE", "allowed"),
+        ("LINE  # pragma: allowlist nextline secret", "open"),
+        ("x = 1  # gitleaks:allow\nLINE", "open"),
+        ("LINE  # gitleaks:allowlist", "open"),
+    ],
+)
+def test_another_scanners_marker_counts_without_a_reason(sandbox, text, status):
+    results = after(sandbox, {}, {"a.txt": text.replace("LINE", LINE).encode()})
+    assert [finding.status for finding in results.findings] == [status]
+    assert bool(results.new_markers) == (status == "allowed")
+    assert github_token() not in repr(results)
+
+
+def test_another_scanners_marker_covers_only_secrets_in_files(sandbox):
+    results = after(sandbox, {}, {"a.py": "def f(:  # gitleaks:allow\n"}, f"Add\n\n{LINE} gitleaks:allow")
+    assert {finding.rule for finding in results.findings if finding.blocks} == {"syntax-error", "secret"}
+
+
+@pytest.mark.parametrize("marker", ["gitleaks:allow", "pragma: allowlist secret"])
+def test_another_scanners_marker_needs_a_person_where_ours_does(sandbox, review, reviewer, marker):
+    sandbox.commit()
+    sandbox.commit({"a.py": f"{LINE}  # {marker}\n"})
+    assert review("HEAD~1").verdict == "pass"
+    assert not any(github_token() in request.text for request in reviewer.server.requests)
+    report = review("HEAD~1", "--no-commands")
+    assert (report.verdict, [gap.kind for gap in report.gaps]) == ("escalate", ["marker"])
