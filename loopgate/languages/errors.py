@@ -37,7 +37,12 @@ _LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[\]}}])")
 _NEXT_VALUE = re.compile(rf"[{{\[]|(?:{_STRING}|[-\d][-+.\deE]*|true|false|null)[ \t\r]*$", re.MULTILINE)
 # Many tools take comments and trailing commas in a .json file. The readers of these do not.
 _STRICT_JSON = ("package.json", "package-lock.json", "composer.json")
-_LENIENT_JSON = re.compile(r"(^|/)(\.[^/]*|[jt]sconfig[^/]*|deno\.json|biome\.json|appsettings[^/]*)(/|$)")
+_LENIENT_JSON = re.compile(
+    r"(^|/)(\.[^/]*|([jt]sconfig|appsettings)[^/]*|(api-extractor|biome|cspell|deno|devcontainer|dprint"
+    r"|language-configuration|nx|pyrightconfig|rush|tslint|turbo|typedoc|wrangler)\.json)(/|$)"
+)
+# The readers of these take JSON5, which also has bare keys, single quotes and more forms of numbers.
+_JSON5 = (".babelrc.json", "babel.config.json", "renovate.json", ".renovaterc.json", "eas.json")
 
 
 class Fault(NamedTuple):
@@ -147,8 +152,12 @@ def introduced_data_fault(path: str, old: str, new: str) -> Fault | None:
         return fault if fault and not _toml_fault(old) else None
     if suffix not in ("json", "jsonc") or not (strict := _json_fault(new)):
         return None
-    if path.rpartition("/")[2] in _STRICT_JSON:
+    name = path.rpartition("/")[2]
+    if name in _STRICT_JSON:
         return None if _json_fault(old) else strict
+    if name in _JSON5:
+        # Every JSON5 value is an expression of JavaScript.
+        return introduced_fault("value.js", old and f"value = {old}", f"value = {new}")
     if fault := _json_fault(without_extensions(new)):
         return None if _json_fault(without_extensions(old)) else fault
     lenient = suffix == "jsonc" or _LENIENT_JSON.search(path) or _json_fault(old)

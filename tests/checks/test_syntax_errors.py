@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.checking import after, of_rule, severities
 
 BROKEN = {
@@ -144,3 +146,25 @@ def test_the_finding_quotes_the_line_at_fault(sandbox):
     results = after(sandbox, {"a.py": "x = 1\n"}, {"a.py": "x = 1\nif x\n    y = 2\n"})
     place = of_rule(results, "syntax-error")[0].evidence[0]
     assert (place.start_line, place.quote) == (2, "if x")
+
+
+JSON5 = "// why\n{\n  presets: ['env', 'a \\\n b'],\n  n: [0xFF, .5, 5., +1, -Infinity],\n} // end"
+
+
+@pytest.mark.parametrize(
+    ("text", "clean", "blocking"),
+    [
+        (
+            JSON5,
+            [".babelrc.json", "web/babel.config.json", ".github/renovate.json", "eas.json", "a.json5"],
+            ["package.json", "composer.json", "tsconfig.json", ".eslintrc.json", "data.json"],
+        ),
+        ('{\n  // why\n  "a": 1,\n}', ["turbo.json", ".babelrc.json"], ["package.json"]),
+        ("{\n  presets: ['env'],\n", [], [".babelrc.json"]),
+        ('{\n  "a": 1\n  "b": 2\n}\n', [], ["renovate.json"]),
+    ],
+    ids=["json5", "comments", "cut off", "no comma"],
+)
+def test_json_is_judged_as_its_reader_would(sandbox, text, clean, blocking):
+    results = after(sandbox, {}, dict.fromkeys([*clean, *blocking], text))
+    assert severities(results, "syntax-error") == dict.fromkeys(blocking, "blocking")
