@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from loopgate.checks.results import found, one_line
 from loopgate.domain.findings import Finding
 from loopgate.domain.text import split_lines
-from loopgate.inputs.review import Review
+from loopgate.inputs.review import EditedText, Review
 from loopgate.languages.errors import introduced_data_fault, introduced_fault
 from loopgate.policy.paths import is_policy, is_test
+from loopgate.repo.file_kinds import read_limit
+from loopgate.repo.notebooks import is_named_notebook
 
 _SAMPLE_FOLDER = re.compile(
     r"(^|/)_*(test_?data|test-data|fixtures?|snapshots?|corpus|templates?|snippets|skeleton|stubs)_*/|\{\{",
@@ -23,7 +25,7 @@ _CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
 
 
 def check(review: Review) -> Iterator[Finding]:
-    for file, old, new in review.edited_texts:
+    for file, old, new in (*review.edited_texts, *_large_damaged_notebooks(review)):
         if is_policy(file.path):
             continue
         fault = introduced_fault(file.path, old, new) or introduced_data_fault(file.path, old, new)
@@ -31,7 +33,8 @@ def check(review: Review) -> Iterator[Finding]:
             continue
         lines = split_lines(new)
         number = max(1, min(fault.line, len(lines)))
-        line = lines[number - 1]
+        # A notebook's line may be an output, and reviewers are shown what a finding quotes.
+        line = "" if is_named_notebook(file.path) else lines[number - 1]
         certain = fault.certain and not file.new_guess and not _may_be_deliberate(file.path, line)
         yield found(
             "syntax-error",
@@ -45,9 +48,18 @@ def check(review: Review) -> Iterator[Finding]:
         )
 
 
+def _large_damaged_notebooks(review: Review) -> Iterator[EditedText]:
+    """Plots often put a notebook over the size up to which a file has hunks."""
+    for file in review.text_files:
+        if file.content == "damaged notebook" and file.new_blob and not file.hunks:
+            old = review.base.texts([file.old_path], read_limit).get(file.old_path, "")
+            new = review.head.texts([file.path], read_limit).get(file.path, "")
+            yield EditedText(file, old, new)
+
+
 def _may_be_deliberate(path: str, line: str) -> bool:
     """Templates are not yet in their language, and the inputs of tests are often broken on purpose."""
-    is_data = path.lower().endswith((".json", ".jsonc", ".toml"))
+    is_data = path.lower().endswith((".json", ".jsonc", ".ipynb", ".toml"))
     if (
         _SAMPLE_FOLDER.search(path)
         or _TEMPLATE_TAG.search(line)

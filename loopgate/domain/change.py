@@ -8,7 +8,16 @@ from typing import Literal, NamedTuple
 from loopgate.domain.digest import digest
 
 Content = Literal[
-    "text", "notebook", "picture", "pointer", "ciphertext", "binary", "oversized", "symlink", "submodule"
+    "text",
+    "notebook",
+    "damaged notebook",
+    "picture",
+    "pointer",
+    "ciphertext",
+    "binary",
+    "oversized",
+    "symlink",
+    "submodule",
 ]
 # Starts the key of a plan's records. No branch has a colon in its name.
 PLAN_KEY = "plan:"

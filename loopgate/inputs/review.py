@@ -118,7 +118,7 @@ class Review:
     @cached_property
     def files(self) -> ClassifiedFiles:
         change, settings = self.change, self.policy.settings
-        files = classify_files(self.repo, change, settings.files)
+        files = _with_damaged_notebooks(classify_files(self.repo, change, settings.files), change)
         if self.mode.checks_only:
             return files
         sensitive = settings.quality.sensitive
@@ -132,7 +132,9 @@ class Review:
     @cached_property
     def text_files(self) -> tuple[ChangedFile, ...]:
         """Changed text files that the checks read, deleted and reformatted ones among them."""
-        texts = (file for file in self.change.files if file.content in ("text", "notebook"))
+        texts = (
+            file for file in self.change.files if file.content in ("text", "notebook", "damaged notebook")
+        )
         return tuple(file for file in texts if not self.files.is_left_out(file.path))
 
     @cached_property
@@ -191,3 +193,12 @@ class Review:
         """Two reviews by a stage can be compared when this is equal."""
         policy = self.policy.digest + self.policy.guidance_digest
         return digest(stage, self.change.span.base, self.written_task_hash, policy, astuple(self.mode)[:3])
+
+
+def _with_damaged_notebooks(files: ClassifiedFiles, change: Change) -> ClassifiedFiles:
+    """Count a notebook that cannot be parsed as unreadable, since showing it would send its outputs."""
+    edited = (file for file in change.files if file.new_blob not in (None, file.old_blob))
+    damaged = (file.path for file in edited if file.content == "damaged notebook")
+    reason = "a damaged notebook; repair it, or list it under [files] in the policy"
+    unreadable = {path: reason for path in damaged if path not in files.excluded}
+    return replace(files, unreadable=files.unreadable | unreadable)

@@ -150,10 +150,10 @@ def introduced_data_fault(path: str, old: str, new: str) -> Fault | None:
     if suffix == "toml":
         fault = _toml_fault(new)
         return fault if fault and not _toml_fault(old) else None
-    if suffix not in ("json", "jsonc") or not (strict := _json_fault(new)):
+    if suffix not in ("json", "jsonc", "ipynb") or not (strict := _json_fault(new)):
         return None
     name = path.rpartition("/")[2]
-    if name in _STRICT_JSON:
+    if name in _STRICT_JSON or suffix == "ipynb":
         return None if _json_fault(old) else strict
     if name in _JSON5:
         # Every JSON5 value is an expression of JavaScript.

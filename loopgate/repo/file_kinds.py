@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 
 from loopgate.domain.change import Content
-from loopgate.domain.text import Decoded, decode_file, is_legible
-from loopgate.repo.notebooks import cell_lines
+from loopgate.domain.text import Decoded, decode, decode_file, is_legible
+from loopgate.repo.notebooks import cell_lines, may_hold_cells
 
 MAX_TEXT_BYTES = 4 * 2**20
 # Plots and drawings make these files large, and no reviewer is sent that data.
@@ -41,10 +41,14 @@ def kind_of(path: str, data: bytes) -> Content:
         return "pointer"
     if _CIPHERTEXT.match(data):
         return "ciphertext"
-    if (decoded := text_of(path, data)) is None:
-        return "picture" if _VIDEO_STREAM.match(data) else "binary"
-    if cell_lines(path, decoded.text) is not None:
+    decoded = text_of(path, data)
+    if decoded and cell_lines(path, decoded.text) is not None:
         return "notebook"
+    # A crash can fill the end of a notebook with NUL bytes.
+    if may_hold_cells(path, decoded.text if decoded else decode(data)):
+        return "damaged notebook"
+    if decoded is None:
+        return "picture" if _VIDEO_STREAM.match(data) else "binary"
     if _is_picture(path, decoded.text):
         return "picture"
     return "text" if len(data) <= MAX_TEXT_BYTES else "oversized"

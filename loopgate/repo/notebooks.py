@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"(\s*:)?')
+_NOTEBOOK_KEY = re.compile(r'"(cells|cell_type|outputs)"')
 
 
 class NumberedLine(NamedTuple):
@@ -19,12 +20,19 @@ def is_named_notebook(path: str) -> bool:
     return path.lower().endswith(".ipynb")
 
 
+def may_hold_cells(path: str, text: str) -> bool:
+    """Whether the file is a notebook, or a damaged one. A link or a pointer only has the name of one."""
+    return is_named_notebook(path) and bool(_NOTEBOOK_KEY.search(text))
+
+
 def cell_lines(path: str, text: str) -> list[NumberedLine] | None:
     """Each cell's kind, tags and source, and the kind of each output. None unless it is a notebook."""
     if not is_named_notebook(path):
         return None
+    text = text.removeprefix("\ufeff")
     try:
-        notebook = json.loads(_with_line_numbers(text.removeprefix("\ufeff")))
+        json.loads(text)  # Numbering the lines takes quadratic time where a string is cut off.
+        notebook = json.loads(_with_line_numbers(text))
         # Up to format 3, the cells lay in worksheets.
         sheets = notebook.get("worksheets") or [notebook]
         lines = [line for sheet in sheets for cell in sheet["cells"] for line in _cell(cell)]

@@ -16,7 +16,7 @@ from loopgate.policy.guidance import Guidance
 from loopgate.policy.paths import is_golden
 from loopgate.repo.diff import FileVersion, edit_hunks, patch_between
 from loopgate.repo.file_kinds import is_source, read_limit, text_of
-from loopgate.repo.notebooks import NumberedLine, by_file_line, cell_lines, is_named_notebook
+from loopgate.repo.notebooks import NumberedLine, by_file_line, cell_lines, is_named_notebook, may_hold_cells
 from loopgate.repo.repository import Repository
 from loopgate.repo.search import Hit, files_with_text, is_hit
 from loopgate.repo.tree import Tree
@@ -183,11 +183,15 @@ def repository_path(path: str) -> str:
 def shown_lines(path: str, text: str) -> list[NumberedLine]:
     if (cells := cell_lines(path, text)) is not None:
         return [NumberedLine(number, _without_data(line)) for number, line in cells]
+    if may_hold_cells(path, text):
+        return [
+            NumberedLine(1, "# not shown: a damaged notebook, whose code cannot be told from its outputs")
+        ]
     return list(map(NumberedLine._make, enumerate(split_lines(_without_data(text)), 1)))
 
 
 def shown_file(repo: Repository, file: ChangedFile) -> ChangedFile:
-    if file.content == "notebook" or is_named_notebook(file.old_path):
+    if file.content in ("notebook", "damaged notebook") or is_named_notebook(file.old_path):
         return replace(file, hunks=_notebook_hunks(repo, file))
     hunks = tuple(replace(hunk, lines=_shown_hunk_lines(hunk)) for hunk in file.hunks)
     if file.status == "deleted" and _is_bundle_or_data(file.path):

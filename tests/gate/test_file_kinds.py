@@ -209,6 +209,47 @@ def test_a_notebook_over_the_text_limit_is_reviewed(sandbox, review, reviewer):
     assert changed_lines(reviewer) == [("-", "a = 1"), ("+", "a = 2")]
 
 
+PRIVATE = "a row of private data"
+WHOLE = notebook("a = 1", output=PRIVATE)
+CUT_OFF = WHOLE[: WHOLE.index(b" data")]
+
+
+@pytest.mark.parametrize(
+    ("data", "rules"),
+    [
+        (CUT_OFF, ["syntax-error"]),
+        (notebook("a = 1", output=PRIVATE + '"{{ a }}" ' * 50_000, indent=None)[:-200], ["syntax-error"]),
+        (notebook("a = 1", output=PRIVATE + "A" * 5_000_000)[:-200], ["syntax-error"]),
+        (WHOLE.replace(b'"nbformat": 4', b'"nbformat": 4,'), ["syntax-error"]),
+        (WHOLE.replace(b' "nbformat": 4', b"<<<<<<< a\n=======\n>>>>>>> b"), ["conflict-marker"]),
+        (WHOLE.replace(b'"cell_type"', b'"kind"'), []),
+        (CUT_OFF + bytes(4096), []),
+    ],
+    ids=["cut off", "one line", "large", "last comma", "conflict", "no cell type", "zeros"],
+)
+def test_a_damaged_notebook_is_not_sent_and_does_not_pass(sandbox, review, reviewer, data, rules):
+    sandbox.commit({"a.ipynb": WHOLE})
+    sandbox.commit({"a.ipynb": data, "b.py": "b = 1\n"})
+    read = ("read_file", {"path": "a.ipynb", "version": "head", "start_line": 1, "end_line": 0})
+    reviewer.on("quality", lambda prompt: None if prompt.is_follow_up else ToolCalls([read]))
+    report = review("HEAD~1", "--keep-going")
+    assert [finding.rule for finding in report.blockers] == rules
+    assert report.verdict != "pass"
+    assert statuses(report) == {"a.ipynb": "unreviewed", "b.py": "reviewed"}
+    assert reviewer.prompts("quality")[-1].is_follow_up
+    assert "of private" not in everything_sent(reviewer) + repr(report)
+
+
+@pytest.mark.parametrize(
+    "files", [{"a.ipynb": WHOLE}, {"a.ipynb": None}, {"a.ipynb": None, "b.ipynb": CUT_OFF}]
+)
+def test_a_damaged_notebook_can_be_repaired_deleted_or_moved(sandbox, review, reviewer, files):
+    sandbox.commit({"a.ipynb": CUT_OFF})
+    sandbox.commit(files)
+    assert review("HEAD~1").verdict == "pass"
+    assert "of private" not in everything_sent(reviewer)
+
+
 def test_secrets_in_cells_outputs_and_wide_text_block(sandbox, loopgate):
     tokens = [github_token(seed) for seed in range(3)]
     sandbox.commit()
