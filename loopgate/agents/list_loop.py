@@ -26,7 +26,6 @@ from loopgate.repo.repository import GitError, Repository
 from loopgate.repo.snapshot import snapshot_checkout, tree_of
 from loopgate.report.plain import printable
 from loopgate.rounds.next_step import next_step_of, terminal_command
-from loopgate.secrets.redactor import Redactor
 from loopgate.shell.process import how_it_ended
 from loopgate.tasks.plan_file import plan_name
 
@@ -71,7 +70,7 @@ class ListLoop:
         self._repo, self._branch, self._source = repo, branch, _name_of(repo, file)
         self._options, self._author, self._review, self._watcher = options, author, review, watcher
         self._states, self._max_cost = ListStates(repo), max_cost
-        self._redactor = Redactor(this_host().cache_dir)
+        self._redactor = this_host().new_redactor()
 
     def run(self) -> ListResult:
         with LoopFiles(self._repo).locked():

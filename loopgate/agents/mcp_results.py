@@ -22,7 +22,6 @@ from loopgate.gate.preview import Preview
 from loopgate.inputs.host import this_host
 from loopgate.report import wording
 from loopgate.report.plain import visible
-from loopgate.secrets.redactor import Redactor
 
 MAX_ENTRIES = 10
 MAX_TASK_ENTRIES = 40
@@ -99,7 +98,7 @@ def task_result(task: Task | None) -> TaskResult:
     if task is None:
         return TaskResult(written=False, notes=["The commit messages are the task. A person can bind one."])
     # A task file is read as it is. It is masked before it is cut, since half a secret is not recognised.
-    redactor = Redactor(this_host().cache_dir)
+    redactor = this_host().new_redactor()
     redactor.clean(task.text)
     task = redactor.mask_fields(task)
     lists = {
@@ -120,7 +119,7 @@ def task_result(task: Task | None) -> TaskResult:
 
 def as_document(result: BaseModel) -> dict[str, Any]:
     """Empty fields are left out. Names and messages that no review has masked are masked here."""
-    document, redactor = result.model_dump(exclude_defaults=True), Redactor(this_host().cache_dir)
+    document, redactor = result.model_dump(exclude_defaults=True), this_host().new_redactor()
     texts: list[str] = []
     _map_texts(document, texts.append)
     redactor.clean("\n".join(texts))

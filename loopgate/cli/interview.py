@@ -20,7 +20,6 @@ from loopgate.llm.connect import connect
 from loopgate.repo.ranges import find_target
 from loopgate.repo.repository import Repository
 from loopgate.report.plain import printable
-from loopgate.secrets.redactor import Redactor
 from loopgate.tasks.binding import file_binding
 from loopgate.tasks.interview import MAX_ROUNDS, Draft, Interview, InterviewQuestion, NextQuestion, advise
 from loopgate.tasks.parsing import tidy
@@ -75,7 +74,7 @@ def _adviser(repo: Repository, model: str | None) -> Callable[[Draft, Sequence[s
         say(f"No model is set up, so the questions are the fixed ones. {problem}")
         return None
     models.warm_up()
-    return partial(advise, models, Redactor(host.cache_dir))
+    return partial(advise, models, host.new_redactor())
 
 
 def _ask(number: int, question: InterviewQuestion) -> list[str]:

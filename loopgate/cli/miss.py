@@ -31,7 +31,6 @@ from loopgate.inputs.host import this_host
 from loopgate.policy.paths import GOLDEN_FOLDER
 from loopgate.policy.settings import Settings
 from loopgate.repo.repository import Repository, open_repository
-from loopgate.secrets.redactor import Redactor
 
 
 @click.command("miss")
@@ -84,7 +83,7 @@ def command(
 
 
 def _store(repo: Repository, draft: Draft, name: str | None, settings: Settings) -> None:
-    case = without_secrets(draft.case, Redactor(this_host().cache_dir))
+    case = without_secrets(draft.case, this_host().new_redactor())
     folder = repo.root / GOLDEN_FOLDER / (name or folder_name(case))
     write_case(case, folder, settings.checks.max_file_kb)
     with printed_page() as page:

@@ -49,8 +49,13 @@ def run_gate(
     else:
         _start_loading(review, models)
         from loopgate.gate.pipeline import Run, run_pipeline
+        from loopgate.reviewers.session import KeyInPrompt
 
-        results = run_pipeline(pipeline(), Run(review, history, models, guarded, progress))
+        try:
+            results = run_pipeline(pipeline(), Run(review, history, models, guarded, progress))
+        except KeyInPrompt:
+            # The checks and the prompts quoted and shortened lines before the key was known. Now it is.
+            results = run_pipeline(pipeline(), Run(review, history, models, guarded, progress))
         if recorded and not review.request.use_cache:
             results = with_earlier_findings(results, recorded)
 

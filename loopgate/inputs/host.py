@@ -11,7 +11,7 @@ from platformdirs import user_cache_path
 from loopgate.domain.errors import UsageError
 
 if TYPE_CHECKING:
-    pass
+    from loopgate.secrets.redactor import Redactor
 
 MAX_INPUT_BYTES = 64 * 2**20
 
@@ -28,6 +28,17 @@ class Host:
     environment: Mapping[str, str] = field(default_factory=dict)
     run_commands: bool = True
 
+    @property
+    def model_keys(self) -> tuple[str, ...]:
+        from loopgate.llm.providers import known_keys
+
+        return known_keys(self.environment)
+
+    def new_redactor(self) -> "Redactor":
+        from loopgate.secrets.redactor import Redactor
+
+        return Redactor(self.cache_dir, self.model_keys)
+
 
 def this_host(*, run_commands: bool = True) -> Host:
     return Host(user_cache_path("loopgate"), dict(os.environ), run_commands)
@@ -35,9 +46,7 @@ def this_host(*, run_commands: bool = True) -> Host:
 
 def masked(text: str) -> str:
     """The text without its secrets, for keeping on disk."""
-    from loopgate.secrets.redactor import Redactor
-
-    return Redactor(this_host().cache_dir).clean(text)
+    return this_host().new_redactor().clean(text)
 
 
 def read_input(path: Path) -> bytes:

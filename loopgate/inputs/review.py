@@ -153,7 +153,8 @@ class Review:
         texts = [guidance.text or "" for guidance in self.policy.guidance]
         texts += [rule.text for rule in self.policy.team_rules if rule.text]
         texts += [self.task.text, self.task.approved_text or ""] if self.task else []
-        return KnownSecrets(self.repo, self.change, self.request.host.cache_dir, tuple(texts))
+        host = self.request.host
+        return KnownSecrets(self.repo, self.change, host.cache_dir, tuple(texts), host.model_keys)
 
     def masked(self, texts: Sequence[str]) -> tuple[str, ...]:
         """The texts without secrets. The scanner loads only if there is a text."""

@@ -42,6 +42,10 @@ class Client:
                 self._transport = background.start(self._load)
             return self._transport
 
+    def fetch_key(self, deadline: Deadline) -> str | None:
+        """Waits for the key command as a request would: no longer than the deadline."""
+        return self._once(lambda _: self.endpoint.fetch_key(), deadline)
+
     def call(self, attempt: Callable[[Transport], Result], deadline: Deadline) -> Result:
         try:
             return self._with_retries(attempt, deadline)

@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 from pydantic import BaseModel
 
 from loopgate.domain.report import Usage
+from loopgate.domain.timing import Deadline
 from loopgate.llm import background
 from loopgate.llm.catalog import Rate, rate_of, window_of
 from loopgate.llm.client import Client, ModelConversation, encodable
@@ -75,6 +76,9 @@ class EndpointModels:
             background.start(partial(import_module, f"loopgate.llm.{module}"))
         else:
             self._client.open()
+
+    def fetch_key(self, deadline: Deadline) -> str | None:
+        return self._client.fetch_key(deadline) if self._endpoint.uses_key_command else None
 
     def estimate_cost(self, role: Role, input_tokens: int, output_tokens: int) -> float | None:
         rate = self._rate(role)

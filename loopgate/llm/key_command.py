@@ -33,10 +33,9 @@ def fetch_key(config: UserConfig, environment: Mapping[str, str]) -> str:
     return result
 
 
-def fetched_key(config: UserConfig) -> str | None:
-    """The key, if the command has already given one."""
-    result = _results.get(config)
-    return result if isinstance(result, str) else None
+def fetched_keys() -> list[str]:
+    """The keys that the command has already given in this process."""
+    return [result for result in _results.copy().values() if isinstance(result, str)]
 
 
 def is_well_formed(key: str) -> bool:

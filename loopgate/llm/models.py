@@ -81,6 +81,9 @@ class Models(Protocol):
     def warm_up(self) -> None:
         """Start loading the SDK in the background."""
 
+    def fetch_key(self, deadline: Deadline) -> str | None:
+        """What the user's key command prints, if one is in use. Only for a request. Raises ModelFailure."""
+
     def estimate_cost(self, role: Role, input_tokens: int, output_tokens: int) -> float | None:
         """US dollars, or None with no known price. Loads no SDK."""
 

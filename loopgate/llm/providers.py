@@ -154,7 +154,7 @@ class Endpoint:
         """One bounded line, without the credentials that some servers echo."""
         text = server_text
         password = self.url and urlsplit(self.url).password
-        for secret in (self._key_in_environment, key_command.fetched_key(self.user), password):
+        for secret in (self._key_in_environment, *key_command.fetched_keys(), password):
             if secret:
                 text = re.sub(rf"(?<![A-Za-z0-9]){re.escape(secret)}(?![A-Za-z0-9])", "[key]", text)
         text = squeeze(re.sub(r"\bsk-[\w*-]{8,}|\bBearer [\w.~+/=-]{16,}", "[key]", text))
@@ -172,6 +172,13 @@ class Endpoint:
 def read_user_config(environment: Mapping[str, str]) -> UserConfig:
     """The whole file, whichever provider is chosen."""
     return load_user_config(environment, [provider.name for provider in PROVIDERS])
+
+
+def known_keys(environment: Mapping[str, str]) -> tuple[str, ...]:
+    """Every provider's key in the environment, and any that has been fetched. Runs nothing."""
+    variables = [KEY_VARIABLE, *(variable for provider in PROVIDERS for variable in provider.keys)]
+    in_environment = (environment.get(variable, "").strip() for variable in variables)
+    return (*filter(None, in_environment), *key_command.fetched_keys())
 
 
 def _applying_to(provider: Provider, user: UserConfig) -> UserConfig:

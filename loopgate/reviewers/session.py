@@ -31,6 +31,8 @@ MAX_TOOL_CALLS = 40
 MAX_RESULT_TOKENS = 6000
 # What the tools' definitions and the answer's schema add to each request.
 OVERHEAD_TOKENS = 1500
+# A prompt may hold a line that was shortened in the middle of the key.
+_KEY_START_LENGTH = 8
 Answer = TypeVar("Answer", bound=ReplyModel)
 
 
@@ -46,6 +48,7 @@ class ModelSession:
     max_cost: float
     progress: Steps
     late_items: frozenset[str] = frozenset()  # the commit messages that were written after a block
+    keys_at_start: frozenset[str] = field(default=frozenset(), repr=False)  # those that no prompt can hold
     tool_log: list[ToolUse] = field(default_factory=list)
     abandoned: threading.Event = field(default_factory=threading.Event)
 
@@ -69,7 +72,8 @@ class ModelSession:
             guidance=review.policy.guidance,
             reformatted=review.files.formatting,
         )
-        return cls(review, sources, task, models, store, max_cost, Steps(review.request.deadline, progress))
+        steps = Steps(review.request.deadline, progress)
+        return cls(review, sources, task, models, store, max_cost, steps, keys_at_start=sources.redactor.keys)
 
     @property
     def policy(self) -> Policy:
@@ -103,6 +107,10 @@ class ModelSession:
 
 class OutOfMoney(ModelFailure):
     """The run has spent what it may."""
+
+
+class KeyInPrompt(Exception):
+    """A prompt holds the key that has just been fetched. It is not sent, and the review starts again."""
 
 
 @dataclass(frozen=True)
@@ -139,6 +147,7 @@ def ask(session: ModelSession, question: Question[Answer]) -> Answered[Answer]:
     key = digest(session.models.identity(question.role), question.system, prompt, question.about)
     if session.review.request.use_cache and (kept := _recall(session, question, key)):
         return kept
+    _learn_key(session, question)
     turns = KeptTurns(session.store, key, session.sources.redactor, resume=session.review.request.use_cache)
     talk = _Conversation(session, question, turns)
     try:
@@ -156,6 +165,15 @@ def ask(session: ModelSession, question: Question[Answer]) -> Answered[Answer]:
         # It takes the place of the turns.
         session.store.keep_answer(key, session.sources.redactor.mask(record))
     return answered
+
+
+def _learn_key(session: ModelSession, question: Question[Answer]) -> None:
+    """Fetch the key now that a request is due, and mask it from here on. Raises KeyInPrompt."""
+    redactor = session.sources.redactor
+    redactor.learn_key(session.models.fetch_key(session.review.request.deadline))
+    for key in redactor.keys - session.keys_at_start:
+        if key[:_KEY_START_LENGTH] in question.system + question.prompt:
+            raise KeyInPrompt
 
 
 def _recall(session: ModelSession, question: Question[Answer], key: str) -> Answered[Answer] | None:

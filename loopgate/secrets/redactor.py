@@ -21,6 +21,8 @@ from loopgate.secrets.scanner import Secret, find_secrets
 Record = TypeVar("Record")
 MASK = "[redacted]"
 _KEY_TEXT = re.compile(r"-----[A-Z ]+-----|\\[nr]|([A-Za-z0-9+/=]+)")
+# A local server takes any key, such as `ollama` or `not-needed`, and those are also words of the code.
+_PLACEHOLDER_KEY = re.compile(r"[A-Za-z_-]{0,11}|.{0,7}")
 MAX_SCANNED_MEGABYTES = 100
 MAX_TREE_BYTES = 8_000_000
 MAX_FETCHED_SETTINGS = 300
@@ -33,13 +35,17 @@ class Redactor:
     """Masks every secret that it has seen, and keeps the number of lines. Safe to share between threads.
 
     Some secrets are only recognised in their whole file, so clean a file before any part of it.
+    `keys` are those for the models, which may have no format that a scan would recognise.
     """
 
-    def __init__(self, cache_dir: Path) -> None:
+    def __init__(self, cache_dir: Path, keys: Iterable[str] = ()) -> None:
         self._cache_dir = cache_dir
         self._lock = threading.Lock()
         self._masks: dict[str, str] = {}
         self._longest_first: tuple[tuple[str, str], ...] = ()
+        self.keys: frozenset[str] = frozenset()
+        for key in keys:
+            self.learn_key(key)
 
     @property
     def known(self) -> int:
@@ -52,6 +58,13 @@ class Redactor:
             with self._lock:
                 self._masks |= masks
                 self._longest_first = tuple(sorted(self._masks.items(), key=lambda item: -len(item[0])))
+
+    def learn_key(self, key: str | None) -> None:
+        """Mask a model's key from now on and add it to `keys`, unless it is a placeholder."""
+        if key and not _PLACEHOLDER_KEY.fullmatch(key):
+            self.learn([Secret(key, "model-key", 0, "issued")])
+            with self._lock:
+                self.keys |= {key}
 
     def clean(self, text: str) -> str:
         """Scan the text, remember its secrets, and mask all that are known."""
@@ -101,6 +114,7 @@ class KnownSecrets:
     change: Change
     cache_dir: Path
     texts: tuple[str, ...] = ()
+    model_keys: tuple[str, ...] = field(default=(), repr=False)
     _by_blob: dict[str, list[Secret]] = field(default_factory=dict)
 
     @cached_property
@@ -156,7 +170,7 @@ class KnownSecrets:
 
     @cached_property
     def _redactor(self) -> Redactor:
-        return Redactor(self.cache_dir)
+        return Redactor(self.cache_dir, self.model_keys)
 
     def _in_file(self, path: str, data: bytes) -> list[Secret]:
         """UTF-16 and a notebook's escapes hide secrets from a scan of the bytes."""

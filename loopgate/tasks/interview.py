@@ -232,6 +232,8 @@ def _short(text: str) -> str:
 
 def advise(models: Models, redactor: Redactor, draft: Draft, said: Sequence[str]) -> NextQuestion:
     """Raises ModelFailure when no usable answer comes."""
+    deadline = Deadline.after(SECONDS_A_QUESTION)
+    redactor.learn_key(models.fetch_key(deadline))
     prompt = paragraphs(
         fenced("what the person said", redactor.clean("\n\n".join(said))),
         fenced("task so far", redactor.clean(render(draft))),
@@ -239,8 +241,6 @@ def advise(models: Models, redactor: Redactor, draft: Draft, said: Sequence[str]
     )
     conversation = models.converse("interview", instruction("interview"), (), NextQuestion)
     try:
-        return NextQuestion.model_validate_json(
-            conversation.send(prompt, (), Deadline.after(SECONDS_A_QUESTION)).text
-        )
+        return NextQuestion.model_validate_json(conversation.send(prompt, (), deadline).text)
     except ValidationError:
         raise ModelFailure("The model's reply is not the JSON asked for.") from None

@@ -6,8 +6,10 @@ import os
 import pytest
 
 from loopgate.policy.bundled import bundled
-from tests.support.model_server import Answer
+from tests.support.checking import made_up
+from tests.support.model_server import Answer, ToolCalls
 from tests.support.pushing import BROKEN, Clone
+from tests.support.reviewer import claim
 from tests.support.user_file import write_user_file
 
 KEY = "hunter2-from-the-vault"
@@ -45,6 +47,12 @@ def is_stored(clone):
     return any(KEY.encode() in file.read_bytes() for file in clone.path.rglob("*") if file.is_file())
 
 
+def sent_and_stored(clone, reviewer):
+    files = (file for file in (clone.path / ".git/loopgate").rglob("*") if file.is_file())
+    stored = (file.read_bytes().decode("latin-1") for file in files)
+    return "\n".join([*(request.text for request in reviewer.server.requests), *stored])
+
+
 def test_it_runs_only_for_a_request_and_once_in_a_process(clone, key_command, reviewer, review):
     runs = key_command()
     assert review("--checks-only").verdict == "pass"
@@ -61,6 +69,53 @@ def test_a_replay_needs_no_key(clone, key_command, review, monkeypatch):
         patch.setenv("LOOPGATE_API_KEY", KEY)
         assert review().verdict == "pass"
     assert (review().verdict, runs()) == ("pass", 0)
+
+
+def test_kept_answers_need_no_key(clone, key_command, review, monkeypatch):
+    runs = key_command("exit 1")
+    with monkeypatch.context() as patch:
+        patch.setenv("LOOPGATE_API_KEY", KEY)
+        assert review().verdict == "pass"
+    report = review("--keep-going")
+    assert (report.verdict, report.replayed, runs()) == ("pass", False, 0)
+
+
+@pytest.mark.parametrize("in_environment", [False, True])
+def test_a_key_in_the_change_is_masked(clone, key_command, reviewer, loopgate, monkeypatch, in_environment):
+    key = made_up(40)
+    runs = key_command(f"echo {key}")
+    if in_environment:
+        monkeypatch.setenv("LOOPGATE_API_KEY", key)
+    # The checks quote the second line, and shorten it in the middle of the key.
+    code = f'connect("{key}")\nbreakpoint(); x = "{"a " * 180}{key}"\n'
+    clone.commit({"shop.py": code, f"{key}.txt": "a\n"}, f"Connect with {key}")
+    reviewer.on("quality", {"findings": [claim("shop.py", 'connect("[redacted]")')]})
+    result = loopgate("review", "--format", "json")
+    report = json.loads(result.stdout)
+    quotes = [finding["evidence"][0]["quote"] for finding in report["findings"]]
+    assert (report["verdict"], report["gaps"], quotes[0]) == ("revise", [], 'connect("[redacted]")')
+    assert any(quote.startswith("breakpoint()") for quote in quotes)
+    assert key[:10] not in result.output + sent_and_stored(clone, reviewer)
+    assert (runs(), reviewer.jobs()) == (int(not in_environment), ["compliance", "quality", "challenge"])
+
+
+def test_a_key_that_only_a_tool_finds_is_masked(clone, key_command, reviewer, review):
+    key = made_up(40, 2)
+    key_command(f"echo {key}")
+    clone.commit({"notes.txt": f"ask for {key}\n"})
+    clone.commit({"shop.py": "tax = 2\n"})
+    read = ("read_file", {"path": "notes.txt", "version": "head", "start_line": 1, "end_line": 0})
+    reviewer.on("quality", lambda prompt: None if prompt.is_follow_up else ToolCalls([read]))
+    assert review("HEAD~1").verdict == "pass"
+    assert "ask for [redacted]" in sent_and_stored(clone, reviewer)
+    assert key not in sent_and_stored(clone, reviewer)
+
+
+@pytest.mark.parametrize(("key", "shown"), [(made_up(20, 3), "[redacted]"), ("not-needed", "not-needed")])
+def test_the_checks_alone_mask_a_key_in_the_environment(clone, review, monkeypatch, key, shown):
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    clone.commit({"shop.py": f'connect("{key}"\n'})
+    assert review("--checks-only").blockers[0].evidence[0].quote == f'connect("{shown}"'
 
 
 def test_a_push_finds_the_key_away_from_the_repository(clone, key_command, reviewer, loopgate, tmp_path):
@@ -91,7 +146,8 @@ def test_the_interview_finds_the_key(clone, key_command, reviewer, loopgate):
     reviewer.server.respond = lambda _: Answer(
         {"found": [], "problem": "", "part": "goal", "question": "Why?"}
     )
-    assert "Why?" in loopgate("task", "new", "Add tax", input="").stderr
+    assert "Why?" in loopgate("task", "new", "Add tax", input=f"Log in with {KEY}\n").stderr
+    assert "Log in with [redacted]" in reviewer.server.requests[-1].text
     assert keys_sent(reviewer) == {KEY}
 
 

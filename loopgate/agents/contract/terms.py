@@ -63,7 +63,7 @@ def read_contract(review: Review, approval: Approval | None) -> Contract:
         state=_state(review, task, terms.limits),
         rehearsal=rehearse(review),
     )
-    return _masked(contract, Redactor(review.request.host.cache_dir))
+    return _masked(contract, review.request.host.new_redactor())
 
 
 def _state(review: Review, task: Task, limits: Limits) -> WorkState:
