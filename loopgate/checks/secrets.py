@@ -5,15 +5,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from loopgate.checks.markers import Markers
-from loopgate.checks.results import CheckResults
+from loopgate.checks.results import CheckResults, found, joined
 from loopgate.domain.change import REF_KEY
 from loopgate.domain.findings import Evidence, Finding, finding_id
 from loopgate.inputs.review import Review
 from loopgate.policy.paths import is_prose, is_test
-from loopgate.repo.pushed_blobs import strings_in
-from loopgate.repo.tree import SUBMODULE_MODE
+from loopgate.repo.pushed_blobs import PushedBlob, strings_in
 from loopgate.secrets.credentials import may_be_translated
-from loopgate.secrets.redactor import MASK, MAX_SCANNED_MEGABYTES
+from loopgate.secrets.redactor import MASK
 from loopgate.secrets.scanner import Secret, find_secrets
 
 RULE = "secret"
@@ -30,31 +29,49 @@ class _Sighting(NamedTuple):
 
 
 def check(review: Review) -> CheckResults:
-    versions = review.secrets.introduced
-    by_blob = review.secrets.in_blobs({version.blob: version.path for version in versions})
+    in_base = {entry.blob for entry in review.base.entries.values()}
+    versions = [version for version in review.secrets.introduced if version.blob not in in_base]
     by_value: dict[str, list[_Sighting]] = {}
-    for sighting in (*_in_files(review, by_blob), *_in_names(review), *_in_messages(review)):
+    for sighting in (*_in_files(review, versions), *_in_names(review), *_in_messages(review)):
         if sighting.secret.strength != "part":
             by_value.setdefault(sighting.secret.value, []).append(sighting)
     markers, old = Markers(review), _already_in_base(review, by_value)
-    too_large = [version.path for version in versions if version.blob not in by_blob]
-    return CheckResults(
-        findings=tuple(
-            _finding(review, markers, seen) for value, seen in by_value.items() if value not in old
-        ),
-        unfinished=tuple(
-            f"{path} was not scanned for secrets: it is larger than {MAX_SCANNED_MEGABYTES} MB."
-            for path in dict.fromkeys(too_large)
-            if not markers.is_excused(RULE, Evidence(path, 0, 0, ""))
-        ),
-    )
+    findings = tuple(_finding(review, markers, seen) for value, seen in by_value.items() if value not in old)
+    return joined(CheckResults(findings), *_unscanned(review, markers, versions))
 
 
-def _in_files(review: Review, by_blob: dict[str, list[Secret]]) -> Iterator[_Sighting]:
-    for path, blob, commit in review.secrets.introduced:
+def _unscanned(review: Review, markers: Markers, versions: list[PushedBlob]) -> Iterator[CheckResults]:
+    """A file that was not scanned whole leaves the check unfinished, unless its path is allowed."""
+    for version in versions:
+        if not (why := review.secrets.unscanned.get(version.blob)):
+            continue
+        place = _whole_version(version)
+        when = f" in commit {version.commit[:8]}" if version.commit else ""
+        problem = f"{version.path}{when} was not scanned for secrets in full: {why}."
+        fix = "Take it out of the commits, or allow its path for `secret`."
+        if markers.is_excused(RULE, place):
+            # As a finding, it shows as allowed, and a new marker needs a person where any other would.
+            title = "A file was not scanned for secrets"
+            finding = found(RULE, "blocking", place, title=title, problem=problem, fix=fix)
+            yield CheckResults((finding,))
+        else:
+            yield CheckResults(unfinished=(f"{problem} {fix}",))
+
+
+def _whole_version(version: PushedBlob) -> Evidence:
+    return Evidence(version.path, 0, 0, "", "history" if version.commit else "head", version.commit)
+
+
+def _in_files(review: Review, versions: list[PushedBlob]) -> Iterator[_Sighting]:
+    by_blob = review.secrets.in_blobs({version.blob: version.path for version in versions})
+    for version in versions:
+        path, blob, commit = version
         secrets = by_blob.get(blob, [])
         lines = review.repo.tree(commit or review.change.span.head).lines(path) if secrets else []
         for secret in secrets:
+            if secret.member:
+                yield _Sighting(secret, _whole_version(version))
+                continue
             line = lines[secret.line - 1] if secret.line <= len(lines) else ""
             # A line that spells the secret with escapes would get past the mask.
             can_mask = secret.value.partition("\n")[0] in line
@@ -66,8 +83,8 @@ def _in_files(review: Review, by_blob: dict[str, list[Secret]]) -> Iterator[_Sig
 def _in_names(review: Review) -> Iterator[_Sighting]:
     """Names are full of hashes, so only a provider's own format counts."""
     places: dict[str, Evidence] = {}
-    for path, _, commit in review.secrets.introduced:
-        places.setdefault(path, Evidence(path, 0, 0, "", "history" if commit else "head", commit))
+    for version in review.secrets.introduced:
+        places.setdefault(version.path, _whole_version(version))
     names = list(places)
     listing = "\n".join(name.replace("\n", " ") for name in names).encode(errors="replace")
     for secret in find_secrets(review.request.host.cache_dir, listing):
@@ -86,10 +103,8 @@ def _already_in_base(review: Review, by_value: dict[str, list[_Sighting]]) -> se
     base = review.change.span.base
     if base is None or not by_value:
         return set()
-    # The files' own earlier versions settle most cases, and the scanner also reads their encodings.
-    files = (review.change.by_path.get(seen.place.path) for group in by_value.values() for seen in group)
-    replaced = (file for file in files if file and file.old_mode != SUBMODULE_MODE)
-    earlier = review.secrets.in_blobs({file.old_blob: file.old_path for file in replaced if file.old_blob})
+    # The files' own earlier versions settle most cases, and the scanner also reads encodings and archives.
+    earlier = review.secrets.in_blobs(review.secrets.replaced)
     old = {secret.value for secrets in earlier.values() for secret in secrets}
     names = "\n".join(review.base.entries)
     old |= {value for value in by_value if value in names}
@@ -109,7 +124,7 @@ def _finding(review: Review, markers: Markers, sightings: list[_Sighting]) -> Fi
 
     latest.sort(key=rank)
     secret, place = latest[0]
-    problem, remedy = _problem_and_remedy(review, place)
+    problem, remedy = _problem_and_remedy(review, secret, place)
     return Finding(
         id=finding_id(RULE, "", secret.value),
         rule=RULE,
@@ -121,7 +136,7 @@ def _finding(review: Review, markers: Markers, sightings: list[_Sighting]) -> Fi
     )
 
 
-def _problem_and_remedy(review: Review, place: Evidence) -> tuple[str, str]:
+def _problem_and_remedy(review: Review, secret: Secret, place: Evidence) -> tuple[str, str]:
     commit, rewrite = (place.commit or "")[:8], "rewrite the commits so that none holds it."
     if review.change.span.branch.startswith(REF_KEY):
         holder = "The name of the branch or tag" if place.start_line == 1 else "The tag's message"
@@ -129,6 +144,9 @@ def _problem_and_remedy(review: Review, place: Evidence) -> tuple[str, str]:
     if place.side == "message":
         return f"The message of commit {commit} holds it.", rewrite.capitalize()
     holder = place.path if place.start_line else f"The name of {place.path}"
+    if secret.member:
+        member = secret.member.removeprefix(f"{place.path}/")
+        holder = f"{place.path} (line {secret.line} of {member})"
     remedy = f"Read it from the environment or a secret store, and {rewrite}"
     if place.side == "history":
         return f"{holder} held it in commit {commit}. A push publishes that commit too.", remedy
@@ -141,7 +159,7 @@ def _is_latest(seen: _Sighting, in_files: list[_Sighting]) -> bool:
 
 
 def _is_serious(seen: _Sighting) -> bool:
-    path = seen.place.path
+    path = seen.secret.member or seen.place.path
     made_up_here = is_test(path) or is_prose(path) or bool(_SAMPLES.search(path))
     if seen.secret.strength == "likely" and may_be_translated(path, seen.secret.value):
         return False

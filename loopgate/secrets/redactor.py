@@ -16,6 +16,7 @@ from loopgate.repo.notebooks import cell_lines, is_named_notebook
 from loopgate.repo.pushed_blobs import PushedBlob, introduced_versions, stream_blobs
 from loopgate.repo.repository import Repository
 from loopgate.repo.tree import SUBMODULE_MODE
+from loopgate.secrets.archives import Member, Unpacker
 from loopgate.secrets.scanner import Secret, find_secrets
 
 Record = TypeVar("Record")
@@ -108,22 +109,24 @@ def _masks(secret: Secret) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class KnownSecrets:
-    """`texts` are what the run reads besides Git's objects: the task and the policy."""
+    """`texts` are what the run reads besides Git's objects: the task and the policy.
+
+    `unscanned` says, by blob, why all or part of one could not be scanned.
+    """
 
     repo: Repository
     change: Change
     cache_dir: Path
     texts: tuple[str, ...] = ()
     model_keys: tuple[str, ...] = field(default=(), repr=False)
+    unscanned: dict[str, str] = field(default_factory=dict)
     _by_blob: dict[str, list[Secret]] = field(default_factory=dict)
 
     @cached_property
     def redactor(self) -> Redactor:
         """It has seen every version, name and message of the change, so no order of use lets one through."""
         change, redactor = self.change, self._redactor
-        self.in_blobs({version.blob: version.path for version in self.introduced})
-        replaced = (file for file in change.files if file.old_mode != SUBMODULE_MODE)
-        self.in_blobs({file.old_blob: file.old_path for file in replaced if file.old_blob})
+        self.in_blobs(self._changed)
         names = [*(version.path for version in self.introduced), *(file.old_path for file in change.files)]
         messages = [commit.message for commit in change.commits]
         for text in ("\n".join(names), *messages, *self.texts):
@@ -134,12 +137,24 @@ class KnownSecrets:
     def introduced(self) -> list[PushedBlob]:
         return introduced_versions(self.repo, self.change)
 
+    @cached_property
+    def replaced(self) -> dict[str, str]:
+        """The path of each blob of the base that the change edits, moves or deletes."""
+        files = (file for file in self.change.files if file.old_mode != SUBMODULE_MODE)
+        return {file.old_blob: file.old_path for file in files if file.old_blob}
+
+    @cached_property
+    def _changed(self) -> dict[str, str]:
+        return self.replaced | {version.blob: version.path for version in self.introduced}
+
     def in_blobs(self, paths: Mapping[str, str]) -> dict[str, list[Secret]]:
         """`paths` names each blob. One that is too large to scan is left out."""
         sizes = self.repo.sizes(blob for blob in paths if blob not in self._by_blob)
         scannable = {blob: size for blob, size in sizes.items() if size <= MAX_SCANNED_MEGABYTES * 2**20}
+        for blob in sizes.keys() - scannable.keys():
+            self.unscanned[blob] = f"it is larger than {MAX_SCANNED_MEGABYTES} MB"
         for blob, data in stream_blobs(self.repo, scannable):
-            secrets = self._in_file(paths[blob], data)
+            secrets = self._in_blob(blob, paths[blob], data)
             self._redactor.learn(secrets)
             self._by_blob[blob] = secrets
         return {blob: self._by_blob[blob] for blob in paths if blob in self._by_blob}
@@ -172,6 +187,26 @@ class KnownSecrets:
     def _redactor(self) -> Redactor:
         return Redactor(self.cache_dir, self.model_keys)
 
+    def _in_blob(self, blob: str, path: str, data: bytes) -> list[Secret]:
+        # No reviewer reads an archive, so one outside the change is not worth unpacking.
+        if blob not in self._changed:
+            return self._in_file(path, data)
+        unpacker = Unpacker(MAX_SCANNED_MEGABYTES)
+        secrets = self._at_any_depth(unpacker, Member(path, data))
+        if unpacker.problem:
+            self.unscanned[blob] = unpacker.problem
+        return secrets
+
+    def _at_any_depth(self, unpacker: Unpacker, file: Member) -> list[Secret]:
+        """An archive's own bytes are scanned too, since they hold its names and comments."""
+        inner = [
+            secret for member in unpacker.members(file) for secret in self._at_any_depth(unpacker, member)
+        ]
+        own = self._in_file(file.path, file.data)
+        return _preferring(
+            inner, [secret._replace(member=file.path) for secret in own] if file.layer else own
+        )
+
     def _in_file(self, path: str, data: bytes) -> list[Secret]:
         """UTF-16 and a notebook's escapes hide secrets from a scan of the bytes."""
         secrets = find_secrets(self.cache_dir, data)
@@ -185,5 +220,10 @@ class KnownSecrets:
         elif b"\0" in data and is_legible(narrow := data.replace(b"\0", b"")):
             # PowerShell's `>>` appends UTF-16 to a file in UTF-8.
             more = find_secrets(self.cache_dir, narrow)
-        seen = {secret.pieces for secret in more}
-        return [*more, *(secret for secret in secrets if secret.pieces not in seen)]
+        return _preferring(more, secrets)
+
+
+def _preferring(decoded: list[Secret], raw: list[Secret]) -> list[Secret]:
+    """Join two scans of one file. Where both found a secret, the first has the better place for it."""
+    seen = {secret.pieces for secret in decoded}
+    return [*decoded, *(secret for secret in raw if secret.pieces not in seen)]

@@ -33,12 +33,16 @@ _LOADING = threading.Lock()
 
 
 class Secret(NamedTuple):
-    """`value` is the text as it stands in the source, so an encoded secret stays encoded."""
+    """`value` is the text as it stands in the source, so an encoded secret stays encoded.
+
+    In an archive, `member` is the path of the file that holds it, and `line` is a line of that file.
+    """
 
     value: str
     kind: str
     line: int
     strength: Strength
+    member: str = ""
 
     @property
     def pieces(self) -> tuple[str, ...]:
