@@ -147,19 +147,19 @@ def is_credible_password(value: str) -> bool:
     kinds = sum(bool(re.search(kind, value)) for kind in ("[a-z]", "[A-Z]", r"[^\w./:-]"))
     word_and_number = kinds > 0 and value.isalnum() and "pass" not in value.lower()
     mixed = (kinds >= 2 or word_and_number) and any(character.isdigit() for character in value)
-    return len(value) >= 8 and not _PLACEHOLDER.search(value) and (mixed or _looks_generated(value))
+    return len(value) >= 8 and not _PLACEHOLDER.search(value) and (mixed or looks_generated(value))
 
 
 def may_be_translated(path: str, value: str) -> bool:
     """No list holds every language's words, so in a translation only random text is surely a credential."""
-    return is_translation(path) and not _looks_generated(value)
+    return is_translation(path) and not looks_generated(value)
 
 
 def _is_credible_key(value: str) -> bool:
-    return len(value) >= 16 and not _PLACEHOLDER.search(value) and _looks_generated(value)
+    return len(value) >= 16 and not _PLACEHOLDER.search(value) and looks_generated(value)
 
 
-def _looks_generated(value: str) -> bool:
+def looks_generated(value: str) -> bool:
     """Random text changes between digits, capitals and small letters far more often than words do."""
     runs = _RUN.findall(value)
     longest_word = 3.5 if any(run.isdigit() for run in runs) else 2.5

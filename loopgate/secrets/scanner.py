@@ -15,6 +15,7 @@ from loopgate.secrets.credentials import (
     assigned_credentials,
     aws_key_ids,
     is_credible_password,
+    looks_generated,
     prefixed_keys,
 )
 
@@ -85,7 +86,8 @@ def _scan(scanner: "Scanner", data: bytes) -> "list[Finding]":
 def _from_rules(matches: "list[Finding]", data: bytes) -> Iterator[Secret]:
     for match in matches:
         kind, place = re.sub(r"^(betterleaks\.|veles\.secrets/)|\.\d+$", "", match.rule_id), match.location
-        if (match.visible or _SECRET_PART.search(kind)) and not _is_chance(match, data):
+        is_false = _is_chance(match, data) or _is_frame(match)
+        if (match.visible or _SECRET_PART.search(kind)) and not is_false:
             encoded = match.is_base64_encoded and b"\0" not in data
             value = decode(data[place["start_offset"] : place["end_offset"]]) if encoded else match.secret
             yield Secret(value, kind, place["line"], _strength(kind, match))
@@ -96,6 +98,13 @@ def _is_chance(match: "Finding", data: bytes) -> bool:
     start, end = match.location["start_offset"], match.location["end_offset"]
     sides = data[max(0, start - 64) : start] + data[end : end + 64]
     return not match.is_base64_encoded and bool(re.fullmatch(rb"[A-Za-z0-9+/]{128}", sides))
+
+
+def _is_frame(match: "Finding") -> bool:
+    """Compiled code that reads or writes keys holds their first and last line, with only names between."""
+    if not match.secret.startswith("-----BEGIN") or not re.search(r"[\0-\x08]", match.secret):
+        return False
+    return not any(map(looks_generated, re.findall(r"[A-Za-z0-9+/]{40,}", match.secret)))
 
 
 def _strength(kind: str, match: "Finding") -> Strength:

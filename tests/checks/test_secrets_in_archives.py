@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, strategies
 
 from loopgate.secrets.archives import Member, Unpacker
-from tests.support.checking import after, github_token, made_up, of_rule, severities
+from tests.support.checking import after, github_token, made_up, of_rule, private_key, severities
 from tests.support.pushing import Clone
 
 
@@ -78,6 +78,16 @@ def test_clean_archives_and_their_lookalikes_pass(sandbox):
     files |= {"empty.zip": zipped({}), "text.gz": b"BZh9 is text\n", "magic.bin": b"\0PK\5\6" + b"\xff" * 40}
     results = after(sandbox, {}, files)
     assert (of_rule(results, "secret"), results.unfinished) == ([], ())
+
+
+def test_compiled_code_blocks_only_if_it_holds_a_key_between_the_lines_that_frame_one(sandbox):
+    def compiled(constants):
+        return zipped({"Keys.class": "\1\0\x1b".join(["", *constants]).encode()})
+
+    first, *_, last = lines = private_key().split("\n")[:-1]
+    names = ["org/example/security/certificates/x509/exporting/PrivateKeyExporter"] * 3
+    results = after(sandbox, {}, {"frame.jar": compiled([first, *names, last]), "key.jar": compiled(lines)})
+    assert severities(results, "secret") == {"key.jar": "blocking"}
 
 
 def test_a_guess_is_judged_by_its_path_inside_the_archive(sandbox):
