@@ -14,6 +14,7 @@ _OR_LIST_IT = "or list it under [files] in the policy"
 _UNREADABLE = {
     "binary": f"source that is text in no known encoding; save it as UTF-8, {_OR_LIST_IT}",
     "oversized": f"over {MAX_TEXT_BYTES // 2**20} MiB; split it, {_OR_LIST_IT}",
+    "damaged notebook": f"a damaged notebook; repair it, {_OR_LIST_IT}",
     "pointer": "a Git LFS pointer in place of source; merge its line of .gitattributes first",
     "ciphertext": "encrypted; merge its line of .gitattributes first",
 }
@@ -80,7 +81,7 @@ def classify_files(repo: Repository, change: Change, patterns: Files) -> Classif
         elif file.content == "picture":
             excluded[file.path] = "picture"
         elif file.content in _UNREADABLE:
-            needs_reading = _needs_reading(repo, file)
+            needs_reading = file.content == "damaged notebook" or _needs_reading(repo, file)
             # A deletion or a rename is reviewed as such, whatever the file holds.
             if needs_reading and file.new_blob not in (None, file.old_blob):
                 unreadable[file.path] = _UNREADABLE[file.content]
