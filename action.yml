@@ -86,8 +86,6 @@ runs:
       with:
         name: loopgate-results
         path: ${{ runner.temp }}/loopgate/results
-        # A command named `.NET tests` has its results in `.net-tests.xml`.
-        include-hidden-files: true
         if-no-files-found: ignore
         overwrite: true
 

@@ -1,6 +1,6 @@
 """The list of scripted checks, and the one place that runs them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
@@ -50,6 +50,9 @@ class Check(Generic[Checked]):
     run: Callable[[Checked], Iterable[Finding] | CheckResults]
     rules: tuple[str, ...]
 
+    def is_off(self, disabled: Collection[str]) -> bool:
+        return bool(self.rules) and all(rule in disabled for rule in self.rules)
+
 
 @dataclass(frozen=True)
 class CostlyCheck:
@@ -57,6 +60,10 @@ class CostlyCheck:
 
     run: Callable[[Review, Surroundings], CheckResults]
     rules: tuple[str, ...]
+
+    def is_off(self, disabled: Collection[str]) -> bool:
+        """Its other rules are not worth its cost without the first."""
+        return self.rules[0] in disabled
 
 
 def _policy_check(review: Review) -> Iterable[Finding]:
@@ -88,7 +95,7 @@ CHECKS: tuple[Check[Review] | CostlyCheck, ...] = (
     Check(cosmetic.check, ("comment-only", "layout-only")),
     SECRETS,
     Check(evidence.check, ("test-failed", "analysis-error", "analysis-warning")),
-    CostlyCheck(commands.check, ("command-failed",)),
+    CostlyCheck(commands.check, ("command-failed", "flaky-test", "tests-no-longer-run")),
 )
 
 
@@ -104,8 +111,7 @@ def run_checks(
     warm_up(review.request.host.cache_dir)
     progress = Steps(review.request.deadline, progress)
     markers, results = Markers(review), CheckResults()
-    disabled = set(review.policy.settings.checks.disable)
-    checks = [check for check in checks if not check.rules or set(check.rules) - disabled]
+    checks = [check for check in checks if not check.is_off(review.policy.settings.checks.disable)]
     for done, check in enumerate(checks):
         if secrets.RULE in check.rules:
             progress("loading the secret rules (the first run compiles them)", 0, 1)

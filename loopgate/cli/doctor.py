@@ -159,7 +159,7 @@ def _commands(repo: "Repository") -> Result:
     if repo.root == repo.common_dir:
         return Result("ok", f"{counted(len(commands), 'command')}, not looked for in a bare repository")
     if not (commands := commands or checkout_policy(repo).settings.commands):
-        return Result("note", "The policy has none, so no tests run. `loopgate init` suggests some.")
+        return Result("ok", "none in the policy, so no tests run")
     details, stops_reviews = [], False
     for team_command in (found for found in commands if (repo.root / found.cwd).is_dir()):
         # A `setup` line may install the programs of the `run` line.

@@ -7,11 +7,12 @@ from dataclasses import replace
 from loopgate.domain.digest import digest
 from loopgate.domain.findings import Finding
 from loopgate.domain.handoff import Memory
-from loopgate.domain.outcome import Results
-from loopgate.domain.report import Report
+from loopgate.domain.outcome import Outcome, Results
+from loopgate.domain.report import Report, Verdict
 from loopgate.domain.rounds import stop_reason
 from loopgate.domain.text import counted
 from loopgate.domain.verdict import judge
+from loopgate.inputs.review import PLAN, SCAN, Review
 from loopgate.rounds.counting import count_round, remember
 from loopgate.rounds.handoff import make_handoff
 from loopgate.rounds.history import BranchHistory
@@ -43,7 +44,7 @@ def build_report(history: BranchHistory, results: Results, replay_key: str) -> R
         reasons=judgement.reasons,
         next_step=next_step,
         commands=commands,
-        notes=_notes(history, memory, outcome.findings),
+        notes=_notes(history, memory, outcome.findings) + _without_tests(review, judgement.verdict, outcome),
         task_source=review.task.source if review.task else "",
         task_hash=review.task_hash,
         task_text=results.task_text,
@@ -89,3 +90,10 @@ def _notes(history: BranchHistory, memory: Memory, findings: Sequence[Finding]) 
     if review.mode.draft and not review.request.mode.draft:
         notes.append("The last commit is marked as unfinished, so this is a draft review.")
     return tuple(notes)
+
+
+def _without_tests(review: Review, verdict: Verdict, outcome: Outcome) -> tuple[str, ...]:
+    """Say so when code passes with no result of any command or report."""
+    is_of_code = review.request.trigger not in (PLAN, SCAN)
+    has_no_result = verdict == "pass" and is_of_code and not outcome.facts
+    return ("No tests ran, since no command of the policy applies to this change.",) if has_no_result else ()

@@ -150,7 +150,7 @@ class Trial:
         if not files:
             return False
         self.say(f"  {command.name}: {command.prove}")
-        runner = Runner(review, workspace, CopyVersions(workspace, workspace.commit), command)
+        runner = Runner(review, workspace, CopyVersions(workspace), command)
         outcomes = {
             found.case.outcome
             for found in runner.run({}, files[:_PROVED_FILES], command.timeout).cases.values()

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from loopgate.policy.settings import Command
+from loopgate.repo.copies import git_variables
 from loopgate.repo.repository import Repository
 from loopgate.shell.credentials import without_credentials
 from loopgate.shell.run import run_shell
@@ -23,8 +24,7 @@ def by_folder(
     repo: Repository, variables: Mapping[str, str], commands: Sequence[Command]
 ) -> dict[str, dict[str, str]]:
     """The user's variables without credentials, for each `cwd` of these commands."""
-    # Git's own variables would point a command's Git calls at the checkout.
-    common = without_credentials(variables, repo.lines("rev-parse", "--local-env-vars"))
+    common = without_credentials(variables, git_variables(repo))
     lines: dict[str, str] = defaultdict(str)
     for command in commands:
         lines[command.cwd] += f"{command.setup} {command.run} "

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from loopgate.domain.digest import digest
 from loopgate.policy.globs import matches
 from loopgate.repo.repository import Repository
-from loopgate.workspace.checkout import submodule_paths
+from loopgate.repo.work_trees import untracked_paths
 
 # What tools write into node_modules while they run.
 PACKAGE_CACHES = frozenset({".cache", ".tmp", ".vite", ".vite-temp", ".vitest"})
@@ -90,7 +90,7 @@ class Ignored:
 def list_ignored(repo: Repository, work_tree: Path) -> Ignored:
     packages: dict[str, None] = {}
     env_files, others = [], []
-    for is_ignored, path in [] if work_tree == repo.common_dir else _untracked(repo, work_tree):
+    for is_ignored, path in [] if work_tree == repo.common_dir else untracked_paths(repo, work_tree):
         place = work_tree / path
         if is_virtual_environment(place.parent) and place.parent != work_tree:
             # It holds a .gitignore of its own, so Git lists its parts.
@@ -121,21 +121,6 @@ def holds_packages(path: Path) -> bool:
 
 def is_virtual_environment(folder: Path) -> bool:
     return os.access(folder / "pyvenv.cfg", os.R_OK) or os.access(folder / "conda-meta", os.R_OK)
-
-
-def _untracked(repo: Repository, work_tree: Path) -> Iterator[tuple[bool, str]]:
-    """Each path that Git does not track, and whether it is ignored. No ignored folder is entered."""
-    place = ["--no-optional-locks", "-C", str(work_tree), f"--work-tree={work_tree}"]
-    if work_tree != repo.root:
-        place.append(f"--git-dir={work_tree / '.git'}")
-    options = ("--ignored=matching", "--untracked-files=normal", "--ignore-submodules=all", "--no-renames")
-    for entry in repo.run(*place, "status", "--porcelain", "-z", *options).split(b"\0"):
-        if entry.startswith((b"!!", b"??")):
-            yield entry.startswith(b"!!"), os.fsdecode(entry[3:])
-    for submodule in submodule_paths(repo, work_tree):
-        if (work_tree / submodule / ".git").exists():
-            inside = _untracked(repo, work_tree / submodule)
-            yield from ((is_ignored, f"{submodule}/{path}") for is_ignored, path in inside)
 
 
 def _has_content(packages: Path) -> bool:

@@ -18,7 +18,14 @@ from loopgate.workspace.relocation import Relocation
 
 # Their files hold absolute paths: #! lines, wrapper scripts, and the records of package managers.
 _FOLDERS_NAMING_PATHS = ("bin", ".bin", "site-packages", "node_modules")
-_WRITTEN_BY_A_RUN = ("__pycache__", ".pnpm-workspace-state.json", ".pnpm-workspace-state-v1.json")
+# In node_modules, these hold what was built from the checkout's code.
+_BUILD_CACHES = (".cache", ".tmp")
+_WRITTEN_BY_A_RUN = (
+    *PACKAGE_CACHES,
+    "__pycache__",
+    ".pnpm-workspace-state.json",
+    ".pnpm-workspace-state-v1.json",
+)
 
 
 def mirror(sources: Mapping[Path, tuple[Path, Relocation | None]], record: Path) -> None:
@@ -128,10 +135,10 @@ class _Mirror:
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:
-    """What a folder holds, without the caches of tools. What a container wrote may be unreadable."""
+    """What a folder holds, without the caches of builds. What a container wrote may be unreadable."""
     if not os.access(folder, os.R_OK | os.X_OK):
         return []
-    left_out = PACKAGE_CACHES if os.path.basename(folder) == "node_modules" else ()
+    left_out = _BUILD_CACHES if os.path.basename(folder) == "node_modules" else ()
     return [entry for entry in os.scandir(folder) if entry.name not in left_out]
 
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from loopgate.repo.repository import Repository
+from loopgate.repo.work_trees import lending_work_tree
 from loopgate.workspace.environment import with_project_environment
-from loopgate.workspace.work_trees import lending_work_tree
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 # What follows one of these may be found in another place, or by another PATH.

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from loopgate.repo.tree import Entry
 from loopgate.workspace.cargo import is_build_folder
-from loopgate.workspace.checkout import WHOLE_CHECKOUT
 from loopgate.workspace.files import remove_all_but
 from loopgate.workspace.ignored import holds_packages
 from loopgate.workspace.workspace import Workspace
@@ -21,22 +20,19 @@ _BYTECODE = "__pycache__"
 
 
 class CopyVersions:
-    """The copy has to be prepared for `commit`. Commands may have run there since."""
+    """Versions of the commit for which the copy was last prepared. Commands may have run there since."""
 
-    def __init__(self, workspace: Workspace, commit: str) -> None:
-        self._repo, self._folder, self._commit = workspace.repo, workspace.folder, commit
-        self._packages = workspace.package_folders
-        self._index, self._last_time = workspace.scratch / "versions-index", 0
+    def __init__(self, workspace: Workspace) -> None:
+        self._folder, self._packages = workspace.folder, workspace.package_folders
+        self.index = workspace.index
         self._switched: set[str] = set()
-        shutil.copy2(workspace.first_index, self._index)
-
-    def store(self, data: bytes) -> str:
-        """The id of a new blob, which only the copy holds."""
-        return self._git("hash-object", "-w", "--no-filters", "--stdin", stdin=data).decode().strip()
+        self._last_time = 0
 
     def switch_to(self, version: Version) -> None:
-        self._remove_outputs()
-        self._git("read-tree", "-u", "--reset", self._tree_of(version))
+        # Whatever a command wrote may have been made from the last version's code.
+        for output in self.index.untracked():
+            remove_all_but(output, self._outlasts_a_version)
+        self.index.write_files(version)
         self._switched.update(version)
         for path in self._switched:
             self._remove_bytecode(self._folder / path)
@@ -58,32 +54,6 @@ class CopyVersions:
             ):
                 shutil.rmtree(folder)
 
-    def _tree_of(self, version: Version) -> str:
-        absent = Entry("0", "0" * len(self._commit))
-        entries = sorted((entry or absent, path) for path, entry in version.items())
-        records = "".join(f"{entry.mode} {entry.blob}\t{path}\0" for entry, path in entries)
-        index = self._index.with_name("next-index")
-        self._git("read-tree", self._commit, index=index)
-        self._git("update-index", "-z", "--index-info", stdin=records.encode(), index=index)
-        return self._git("write-tree", "--missing-ok", index=index).decode().strip()
-
-    def _remove_outputs(self) -> None:
-        """Remove what commands wrote, since it may have been made from the last version's code."""
-        listing = self._git("-C", str(self._folder), "ls-files", "-z", "--others", "--directory")
-        for path in listing.split(b"\0")[:-1]:
-            remove_all_but(self._folder / os.fsdecode(path), self._outlasts_a_version)
-
     def _outlasts_a_version(self, path: Path) -> bool:
         is_installed = path in self._packages or holds_packages(path)
         return is_installed or is_build_folder(path) or path.name == _BYTECODE
-
-    def _git(self, *arguments: str, stdin: bytes = b"", index: Path | None = None) -> bytes:
-        """The user's repository writes the files, since its settings hold the filters."""
-        places = {
-            "GIT_DIR": self._repo.common_dir,
-            "GIT_WORK_TREE": self._folder,
-            "GIT_INDEX_FILE": index or self._index,
-            "GIT_OBJECT_DIRECTORY": self._folder / ".git/objects",
-        }
-        there = {name: str(place) for name, place in places.items()}
-        return self._repo.run(*WHOLE_CHECKOUT, *arguments, stdin=stdin, env=there)

@@ -9,18 +9,18 @@ from pathlib import Path
 
 from loopgate.domain.timing import Deadline, Progress
 from loopgate.policy.settings import Command
+from loopgate.repo.copies import CopyIndex, check_out
 from loopgate.repo.repository import Repository
+from loopgate.repo.work_trees import lending_work_tree, work_trees
 from loopgate.shell.run import Exit, run_shell
 from loopgate.workspace import cargo, environment, lasting, python_startup
 from loopgate.workspace.borrowed import borrowed_files
-from loopgate.workspace.checkout import check_out
 from loopgate.workspace.dependencies.local import sources_of_copies
 from loopgate.workspace.files import remove, remove_all_but
 from loopgate.workspace.ignored import Ignored
 from loopgate.workspace.packages import Packages, installed_packages
 from loopgate.workspace.relocation import Relocation
 from loopgate.workspace.setups import Setup, remove_unused_setups
-from loopgate.workspace.work_trees import lending_work_tree, work_trees
 
 
 @contextmanager
@@ -62,8 +62,6 @@ class Workspace:
         """`variables` are by a command's `cwd`. `held` stays open while the copy is in use."""
         self.repo, self.ignored, self._lasting = repo, ignored, claim.folder
         self.folder, self.scratch = claim.folder / "files" / name, claim.folder / "scratch"
-        # Git's index of the copy, as it was before any command could change it.
-        self.first_index = self.scratch / "first-index"
         self._work_trees = work_trees(repo)
         relocation = Relocation()
         relocation.keep(repo.common_dir)
@@ -139,6 +137,10 @@ class Workspace:
         return self._variables[command.cwd].get("VIRTUAL_ENV", "")
 
     @property
+    def index(self) -> CopyIndex:
+        return CopyIndex(self.repo, self.commit, self.folder, self.scratch / "index")
+
+    @property
     def package_folders(self) -> set[Path]:
         return self._packages.folders
 
@@ -175,7 +177,7 @@ class Workspace:
                 # A container may have written files as another user.
                 part.rename(tempfile.mkdtemp(prefix="not-removable-", dir=self._lasting))
         check_out(self.repo, commit, self.folder, self._work_trees)
-        shutil.copy2(self.folder / ".git/index", self.first_index)
+        shutil.copy2(self.folder / ".git/index", self.scratch / "index")
         self._packages.put_in()
         self._link_neighbours()
         cargo.link_builds(self.folder, self._cargo_builds)

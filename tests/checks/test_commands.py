@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from loopgate.checks.commands.results_files import run_as_evidence
+from loopgate.checks.commands.results_file import command_results
 from loopgate.checks.registry import run_checks
 from loopgate.domain.task import Task
 from tests.support.checking import after, checked, github_token, of_rule, review_of
@@ -50,22 +50,17 @@ def test_a_dirty_checkout_is_neither_used_nor_altered(project):
     assert project.git("status", "--short") == "M a.txt"
 
 
-def test_the_checkout_lends_its_ignored_files(project):
-    project.write({"build/out": "built\n"})
-    assert output(checked(project, config=command("cat build/out; false"))) == "built"
-
-
 def test_a_clean_checkout_is_not_rewritten_and_later_edits_are_not_tested(project):
     project.write({"build/out": "built\n"})
     run = f"echo edited > {project.path}/b.txt; ls *.txt; echo fixed | tee a.txt > build/out; false"
-    assert output(checked(project, config=command(run))) == "a.txt"
+    assert output(checked(project, config=command(run, borrow=["build/"]))) == "a.txt"
     assert [(project.path / name).read_text() for name in ("a.txt", "build/out")] == ["reviewed\n", "built\n"]
 
 
 def test_cargo_builds_are_kept_between_runs_and_apart_from_the_users(project):
     project.commit({"Cargo.toml": "", ".gitignore": "target/\n"})
     project.write({"target/debug/log": "user\n"})
-    config = command("echo run >> target/debug/log; cat target/debug/log; false")
+    config = command("echo run >> target/debug/log; cat target/debug/log; false", required=False)
     assert [output(checked(project, config=config)) for _ in range(2)] == ["run", "run\nrun"]
     assert (project.path / "target/debug/log").read_text() == "user\n"
 
@@ -137,11 +132,26 @@ def test_another_job_can_run_the_commands_and_hand_over_evidence(project):
     config = command(report, "Unit tests", evidence=["r.xml"]) + command("true", "lint")
     config += command("printf 'no\\1'; false", "build") + command("no-such-program", "types")
     assert len(checked(project, config=config, run_commands=False).unfinished) == 4
-    evidence = {f"in/{file.name}": file.data for file in run_as_evidence(review_of(project, config=config))}
-    results = checked(project, config=config, evidence=evidence, run_commands=False)
-    assert [finding.path for finding in results.findings if finding.blocks] == ["build.xml"]
-    assert "unit-tests.xml: 2 tests ran, 0 failed, 0 skipped." in results.facts
-    assert [reason.split()[0] for reason in results.unfinished] == ["in/types.xml"]
+    request = review_of(project, config=config).request
+    saved = command_results(request.repo, request.span, request.policy, request.host).as_file()
+    handed_over = {"config": config, "evidence": {f"in/{saved.name}": saved.data}, "run_commands": False}
+    results = checked(project, **handed_over)
+    assert [finding.path for finding in results.findings if finding.blocks] == ["build"]
+    assert results.facts[0].endswith("passed. r.xml: 2 tests ran, 0 failed, 0 skipped.")
+    assert [reason.split("`")[1] for reason in results.unfinished] == ["types"]
+    edited = handed_over | {"config": command("make lint", "lint")}
+    assert "another `run` line" in checked(project, **edited).unfinished[0]
+    project.commit({"b.txt": ""})
+    assert "the saved one is of the commit" in checked(project, **handed_over).unfinished[0]
+
+
+def test_saved_results_hold_no_secret(project, monkeypatch):
+    monkeypatch.setenv("LEAKED", github_token())
+    case = "<testcase name='$LEAKED'><failure>$LEAKED</failure></testcase>"
+    config = command(f'echo "<testsuite>{case}</testsuite>" | tee r.xml; false', evidence=["r.xml"])
+    request = review_of(project, config=config).request
+    saved = command_results(request.repo, request.span, request.policy, request.host).as_file()
+    assert b"[redacted]" in saved.data and github_token().encode() not in saved.data
 
 
 def test_a_pattern_does_not_claim_another_commands_evidence(project):

@@ -39,13 +39,13 @@ def project(sandbox):
     return sandbox
 
 
-def results_of(project, *lines):
-    config = "".join(command(line, f"c{number}") for number, line in enumerate(lines))
+def results_of(project, *lines, **settings):
+    config = "".join(command(line, f"c{number}", **settings) for number, line in enumerate(lines))
     return checked(project, change=project.change("main", "feature"), config=config)
 
 
-def printed_by(project, line):
-    return output(results_of(project, f"{line}; false"))
+def printed_by(project, line, **settings):
+    return output(results_of(project, f"{line}; false", required=False, **settings))
 
 
 def environment(folder, files):
@@ -116,14 +116,12 @@ def test_an_environment_that_is_shared_with_another_work_tree(project, tmp_path)
 
 def test_variables_lead_to_the_commit_even_through_a_link(project, tmp_path, monkeypatch):
     link(tmp_path / "alias", project.path)
-    project.write({"untracked.conf": "settings\n", ".tools/CACHEDIR.TAG": ""})
     write_script(project.path / ".tools/bin/tool", "#!/bin/sh\necho tool\n")
     monkeypatch.setenv("PATH", f"{project.path}/.tools/bin", prepend=os.pathsep)
     monkeypatch.setenv("NODE_PATH", f"{tmp_path}/alias/web/lib")
     monkeypatch.setenv("OPTIONS", f"-- {project.path}/web/lib/index.js")
-    monkeypatch.setenv("SETTINGS", f"{project.path}/untracked.conf")
-    line = "cat $NODE_PATH/index.js; cat $OPTIONS $SETTINGS; tool"
-    assert printed_by(project, line).split() == ["feature", "feature", "settings", "tool"]
+    line = "cat $NODE_PATH/index.js; cat $OPTIONS; tool"
+    assert printed_by(project, line, borrow=[".tools/"]).split() == ["feature", "feature", "tool"]
 
 
 def test_the_projects_own_sitecustomize_still_runs(project, tmp_path, monkeypatch):
@@ -178,18 +176,9 @@ def test_a_package_manager_cannot_change_what_is_installed(project):
 
 
 @pytest.mark.parametrize("built", ["web/lib/dist/index.js", "web/fast.so"])
-def test_a_build_of_other_code_gives_no_pass(project, built):
+def test_the_checkouts_build_is_never_used(project, built):
     project.write({built: "main\n"})
     build = f"mkdir -p $(dirname {built}); cp web/lib/index.js {built}"
-    results = results_of(project, f"cat {built}", "false", f"{build}; grep feature {built}")
-    assert [finding.path for finding in results.findings] == ["c1"]
-    assert len(results.unfinished) == 1
-    assert f"made from other code ({built.removesuffix('/index.js')})" in results.unfinished[0]
-
-
-def test_a_build_counts_once_it_is_newer_than_its_changed_sources(project):
-    project.git("switch", "--quiet", "feature")
-    project.write({"web/lib/dist/index.js": "built\n", "web/lib/README.md": "Not a source.\n"})
-    assert printed_by(project, "cat web/lib/dist/index.js") == "built"
-    os.utime(project.path / "web/lib/dist/index.js", (1, 1))
-    assert "made from other code" in results_of(project, "cat web/lib/dist/index.js").unfinished[0]
+    results = results_of(project, f"cat {built}", f"{build}; grep feature {built}")
+    assert [finding.path for finding in results.findings] == ["c0"]
+    assert f"no build output ({built.removesuffix('index.js')})" in results.questions[0].description

@@ -228,3 +228,22 @@ def test_evidence_does_not_swallow_a_range_that_is_also_a_file(sandbox, loopgate
     refused = loopgate("review", "--checks-only", "--evidence", "r.xml", "main")
     assert (refused.exit_code, "both a file and a range" in refused.stderr) == (2, True)
     assert len(review("main", "--checks-only", "--evidence", "r.xml", "./main", "report").facts) == 3
+
+
+def go_events(*events):
+    fields = ("Action", "Package", "Test", "Output")
+    return "\n".join(json.dumps(dict(zip(fields, event, strict=False))) for event in events).encode()
+
+
+@pytest.mark.parametrize(
+    ("events", "failing"),
+    [
+        ([("run", "b", "TestB"), ("fail", "b", "TestB"), ("fail", "b")], "b.TestB"),
+        ([("run", "b", "TestHangs"), ("output", "b", "TestHangs", "panic"), ("fail", "b")], "b.TestHangs"),
+        ([("output", "b", "", "[build failed]"), ("fail", "b")], "b"),
+    ],
+)
+def test_every_way_in_which_go_fails_blocks(sandbox, events, failing):
+    report = b"go: downloading x\r\n" + go_events(("pass", "a", "TestA"), ("pass", "a"), *events)
+    results = after(sandbox, {}, {"a.txt": ""}, evidence={"go.json": report})
+    assert [finding.title for finding in results.findings if finding.blocks] == [f"A test fails: {failing}"]

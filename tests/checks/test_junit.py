@@ -1,6 +1,6 @@
 import pytest
 
-from loopgate.checks.evidence.junit import JUnitCase, read_junit, write_junit
+from loopgate.checks.evidence.junit import JUnitCase, read_junit
 
 
 def outcomes(xml, **options):
@@ -62,8 +62,3 @@ def test_captured_output_can_hold_anything(printed, read):
 def test_a_report_is_read_in_the_encoding_it_was_saved_in(declared, saved):
     xml = f'<?xml version="1.0" encoding="{declared}"?><testsuite><testcase name="可能"/></testsuite>'
     assert read_junit("r.xml", xml.encode(saved)) == [JUnitCase("可能", "passed")]
-
-
-def test_what_is_written_reads_back():
-    data = write_junit("tests", [JUnitCase("a\0b", "failed", "<x> & \ud800 &#0; y")])
-    assert read_junit("r.xml", data) == [JUnitCase("a b", "failed", "<x> &   &#0; y")]

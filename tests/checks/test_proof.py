@@ -66,6 +66,26 @@ def test_each_hunk_is_undone_by_itself(sandbox):
     assert [finding.evidence[0].quote for finding in results.findings] == ["    return total // 20"]
 
 
+@pytest.mark.parametrize(
+    ("settings", "result", "advice"),
+    [
+        ({}, "noticed", []),
+        ({"run": "true"}, "not_run", []),
+        ({"run": f"{RUNNER} r.xml tests/test_shop.py"}, "unnoticed", ["untested-hunk"]),
+    ],
+)
+def test_a_hunk_is_untested_only_after_the_unchanged_tests_have_run(sandbox, settings, result, advice):
+    uses_it = "from fees import rate as fee\n\n\ndef test_fee():\n    assert fee(10) == 1\n"
+    before = PROJECT | {"tests/test_fee.py": uses_it, "fees.py": "from shop import tax as rate\n"}
+    renamed = {
+        "shop.py": FIXED_PRICE + GAP + TAX.replace("tax", "levy"),
+        "fees.py": "from shop import levy as rate\n",
+    }
+    results = proved(sandbox, renamed | with_tests(REAL_TEST), before, **settings)
+    assert ("shop.py", 11, 11, result) in hunks(results)
+    assert sorted(set(rules(results))) == advice
+
+
 def test_hunks_past_the_budget_are_not_run(sandbox):
     results = proved(sandbox, TWO_HUNKS | with_tests(REAL_TEST), prove_budget=0)
     assert {hunk.result for hunk in results.proof.hunks} == {"not_run"}
@@ -175,9 +195,8 @@ def test_the_checkouts_build_does_not_answer_and_its_packages_stay(sandbox):
     sandbox.commit({"source.py": FIXED_PRICE, "tests/test_shop.py": tests + REAL_TEST})
     sandbox.write({"dist/shop.py": FIXED_PRICE, "node_modules/dep.py": ""})
     prove = f"mkdir dist && cp source.py dist/shop.py; {RUNNER} {{junit}} {{files}}"
-    assert results_of(checked(sandbox, config=proving(prove=prove)).proof) == {
-        "test_negative": "needs_change"
-    }
+    config = proving(prove=prove, run=f"mkdir dist && cp source.py dist/shop.py; {RUNNER} r.xml")
+    assert results_of(checked(sandbox, config=config).proof) == {"test_negative": "needs_change"}
     assert sandbox.git("status", "--short") == ""
 
 
@@ -319,9 +338,8 @@ def test_the_proof_reaches_another_job_where_a_team_can_make_it_block(
     assert [finding.rule for finding in report.blockers] == ["tests-prove-nothing"]
     assert (results_of(report.proof), len(runs())) == ({"test_zero": "passes_without"}, count)
 
-    (tmp_path / "results/tests.xml").write_text('<testsuite><testcase name="a"/></testsuite>')
+    saved = tmp_path / "results/loopgate-results.json"
+    saved.rename(tmp_path / "results/tests.xml").write_text('<testsuite><testcase name="a"/></testsuite>')
     assert review("HEAD~1", "--checks-only", "--results", tmp_path / "results").verdict == "incomplete"
-    (tmp_path / "results/tests.xml").write_text(
-        '<testsuite loopgate-record="[1"><testcase name="a"/></testsuite>'
-    )
+    saved.write_text("[1")
     assert "is damaged" in loopgate("review", "HEAD~1", "--results", tmp_path / "results").stderr

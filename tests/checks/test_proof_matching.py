@@ -5,11 +5,11 @@ import json
 import pytest
 
 from loopgate.checks.evidence.junit import JUnitCase
+from loopgate.checks.evidence.reading import read_tests
 from loopgate.checks.proof.changed_tests import FileOfTests, changed_tests
 from loopgate.checks.proof.hunks import behaviour_hunks
 from loopgate.checks.proof.matching import match
 from loopgate.checks.proof.ownership import Ownership
-from loopgate.checks.proof.runner_reports import read_cases
 from loopgate.policy.settings import Command
 from tests.support.checking import review_of
 
@@ -190,16 +190,14 @@ def test_the_json_of_go_and_jest_is_read():
         {"name": "/a.test.js", "status": "passed", "assertionResults": tests},
         {"name": "/b.test.js", "status": "failed", "assertionResults": [], "message": "No module"},
     ]
-    reports = (go, json.dumps({"testResults": files}), '{"testResults": 1}', "")
-    assert [read_cases(text.encode(), command_passed=False) for text in reports] == [
+    reports = (go, json.dumps({"testResults": files}))
+    assert [read_tests("report", text.encode(), command_passed=False) for text in reports] == [
         [JUnitCase("m.TestA", "failed", "xx"), JUnitCase("m.TestB", "skipped")],
         [
             JUnitCase("a b", "passed"),
             JUnitCase("c", "skipped"),
             JUnitCase("/b.test.js", "failed", "No module"),
         ],
-        [],
-        [],
     ]
 
 

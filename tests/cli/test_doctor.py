@@ -2,6 +2,8 @@ import sys
 
 import pytest
 
+from tests.support.proving import command
+from tests.support.pushing import write_script
 from tests.support.user_file import write_user_file
 
 CONFIG = ".loopgate/config.toml"
@@ -99,3 +101,15 @@ def test_a_hook_that_cannot_run(clone, loopgate, monkeypatch, tmp_path):
     assert "it's gone/python cannot run loopgate" in failures(loopgate("doctor", env=KEY))
     (clone.path / ".git/hooks/pre-push").chmod(0o644)
     assert "not executable" in failures(loopgate("doctor", env=KEY))
+
+
+def test_each_commands_program_is_looked_for_and_ignored_files_are_named(sandbox, loopgate):
+    line = "A=1 own-tool -q 'a; b' && cd web && unknown-there"
+    config = command(line) + command("true | no-such-program", "lint", borrow=["gen/"])
+    ignored = dict.fromkeys([".venv/pyvenv.cfg", "gen/a", "dist/a", "local.cfg", ".env"], "")
+    sandbox.commit({CONFIG: config, ".gitignore": ".venv\ngen\ndist\nlocal.cfg\n.env\n"} | ignored)
+    write_script(sandbox.path / ".venv/bin/own-tool", "")
+    result = loopgate("doctor", env=KEY)
+    assert (result.exit_code, result.stdout.count("is missing")) == (1, 1)
+    for text in ("`no-such-program` is missing", 'borrow = ["local.cfg"]', "needs dist/ has to build it"):
+        assert text in result.stdout

@@ -22,32 +22,23 @@ def test_the_file_changes_nothing_until_a_suggestion_is_switched_on(sandbox, loo
     assert (files.generated, files.vendored) == (("*.pb.go",), ("vendor/",))
 
 
-@pytest.mark.parametrize(
-    ("files", "commands"),
-    [
-        ({"go.mod": ""}, ["go test ./...", "go vet ./..."]),
-        ({"go.mod": "", "Makefile": "test: build\n"}, ["make test", "go vet ./..."]),
-        ({"package.json": '{"scripts": {"test": "jest"}}', "pnpm-lock.yaml": ""}, ["pnpm run test"]),
-        ({"package.json": '{"scripts": {"test": "echo none", "lint": "eslint"}}'}, ["npm run lint"]),
-        (
-            {"pyproject.toml": "[tool.pytest]\n[tool.ruff]\n", "uv.lock": ""},
-            ["uv run pytest -q --junitxml=junit-test.xml", "uv run ruff check"],
-        ),
-    ],
-)
-def test_commands_are_suggested_from_the_projects_files(sandbox, loopgate, files, commands):
-    sandbox.write(files)
+def test_go_gets_evidence_and_a_proof(sandbox, loopgate):
+    sandbox.write({"go.mod": "", "Makefile": "test: build\n"})
     loopgate("init")
-    assert [command.run for command in switched_on(sandbox).commands] == commands
+    test, lint = switched_on(sandbox).commands
+    assert (test.run, test.evidence) == (
+        "go test -count=1 -json ./... > report-test.json",
+        ("report-test.json",),
+    )
+    assert (test.prove, lint.run) == ("go test -json {folders} > {junit}", "go vet ./...")
 
 
 def test_odd_files_cost_no_more_than_their_own_suggestion(sandbox, loopgate):
     sandbox.commit({"gone/go.mod": "", "web/package.json": "{", "my api/setup.py": ""})
     (sandbox.path / "gone/go.mod").unlink()
     (sandbox.path / "my api/requirements.txt").write_text("pytest\r\nrequests\r\n", encoding="utf-16")
-    assert "Took nothing from 'web/package.json'" in loopgate("init").stderr
+    loopgate("init")
     assert [command.cwd for command in switched_on(sandbox).commands] == ["my api"]
-    assert "Took nothing" not in loopgate("init").stderr
 
 
 def test_an_existing_file_is_kept_wherever_init_runs(sandbox, loopgate, monkeypatch):

@@ -18,7 +18,7 @@ def test_advice_that_never_blocks_does_not_stop_the_commands(sandbox, review):
     sandbox.commit({CONFIG: f'block_on = "minor"\n{FAILING}', "a.py": "# old\nx = 1\n"})
     sandbox.commit({"a.py": "# new\nx = 1\n"})
     report = review("HEAD~1", "--checks-only")
-    assert (report.verdict, [one.rule for one in report.blockers]) == ("revise", ["command-failed"])
+    assert (report.verdict, [gap.kind for gap in report.gaps]) == ("escalate", ["fails_at_base"])
 
 
 @pytest.mark.parametrize("block_on", ["important", "minor"])

@@ -13,7 +13,7 @@ import yaml
 
 from loopgate.github.workflow import UNKNOWN_ACTION, WORKFLOW_PATH, workflow
 from tests.support.github_server import TOKEN
-from tests.support.pull_request import BAD, BAD_LINE, GOOD
+from tests.support.pull_request import BAD, BAD_LINE
 
 ROOT = Path(__file__).parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -97,16 +97,6 @@ def test_the_key_and_the_pull_requests_code_never_share_a_job(pr):
     assert run_step(RUN, environment, job="commands", api_key="dummy").returncode == 2
     assert "loopgate github commands" in run_step(RUN, environment, job="commands").stdout
     assert "a job of its own" in run_step(RUN, environment, api_key="dummy").stdout
-
-
-def test_results_whose_name_starts_with_a_dot_are_handed_on(pr, reviewer):
-    pr.change_target({".loopgate/config.toml": '[[commands]]\nname = ".NET tests"\nrun = "true"\n'})
-    pr.push({"shop.py": GOOD})
-    assert "Results: .net-tests.xml." in pr.run_commands().output
-    assert pr.check().verdict == "pass"
-    inputs = (step.get("with", {}) for step in ACTION["runs"]["steps"])
-    (upload,) = (one for one in inputs if one.get("name") == "loopgate-results")
-    assert upload["include-hidden-files"] is True
 
 
 def test_the_refresh_job_re_runs_the_run_that_the_review_names(pr, github):

@@ -187,7 +187,8 @@ def test_an_approved_fork_passes_the_queue_where_there_is_a_key(fork, reviewer):
 
 
 def test_the_queue_runs_the_commands_on_what_will_land(pr, reviewer):
-    pr.change_target({".loopgate/config.toml": '[[commands]]\nname = "test"\nrun = "test ! -e other.py"\n'})
+    line = "test ! -e other.py || ! grep -q tax shop.py"
+    pr.change_target({".loopgate/config.toml": f'[[commands]]\nname = "test"\nrun = "{line}"\n'})
     pr.push({"shop.py": GOOD})
     pr.run_commands()
     assert pr.check().verdict == "pass"
@@ -249,7 +250,7 @@ def test_other_test_results_in_the_queue_do_not_have_the_reviewers_asked_again(p
     queued = queue(pr)
     pr.run_commands(**queued)
     assert (pr.check(**queued).verdict, reviewer.jobs()) == ("pass", [])
-    (pr.folder / "results/test.xml").unlink()
+    (pr.folder / "results/loopgate-results.json").unlink()
     assert pr.check(**queued).verdict == "incomplete"
     pr.github.pull.edit("Round to cents.", "author")
     pr.run_commands(**queued)

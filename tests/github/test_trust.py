@@ -52,13 +52,22 @@ def test_only_the_commands_job_runs_commands_and_they_get_no_credentials(pr, rev
 @pytest.mark.parametrize(
     ("line", "extra", "verdict"),
     [
-        ("echo 1 failed; exit 1", "", "revise"),
+        ("! grep tax shop.py", "", "revise"),
+        ("echo 1 failed; exit 1", "", "escalate"),
         ('echo "<testsuites/>" > out.xml', "evidence = ['out.xml']", "incomplete"),
     ],
 )
 def test_a_failed_or_empty_command_is_no_pass(pr, reviewer, line, extra, verdict):
     with_command(pr, line, extra)
     assert (pr.run_commands().exit_code, pr.check().verdict) == (0, verdict)
+
+
+def test_a_maintainer_can_waive_a_failure_that_the_target_has_too(pr, reviewer):
+    with_command(pr, "exit 1")
+    pr.run_commands()
+    escalated = pr.check()
+    assert "hides any other failure" in escalated.page
+    assert pr.decide(escalated.command("waive")).verdict == "pass"
 
 
 @pytest.mark.parametrize(

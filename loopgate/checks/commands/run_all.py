@@ -64,18 +64,23 @@ def _run_in(
 
     is_open = [has_open_failure(command, result) for command, result in zip(commands, results, strict=True)]
     results = _with_the_base(runner, commands, results, is_open)
-    to_prove = [
-        place
-        for place, (command, result) in enumerate(zip(commands, results, strict=True))
-        if command.prove and command not in proved and not result.missing
-        if not is_open[place] or (result.base and result.base.fails_alike)
-    ]
+
+    def can_be_proved(place: int) -> bool:
+        """Whether it passes, or has tests that do beside a failure that is not the author's to fix."""
+        result = results[place]
+        is_not_the_authors = not is_open[place] or (result.base is not None and result.base.fails_alike)
+        return result.passes or (
+            is_not_the_authors and any(case.outcome == "passed" for case in result.cases)
+        )
+
+    unproved = (place for place, command in enumerate(commands) if command.prove and command not in proved)
+    to_prove = list(filter(can_be_proved, unproved))
     if to_prove:
         from loopgate.checks.proof.prover import Prover
 
         if runner.workspace.commit != head:
             runner.workspace.prepare(head, commands, runner.deadline, runner.progress)
-        versions = CopyVersions(runner.workspace, head)
+        versions = CopyVersions(runner.workspace)
         for place in to_prove:
             proof, is_final = Prover(runner, commands[place], results[place], versions).prove()
             results[place] = replace(results[place], proof=proof, proof_is_final=is_final)

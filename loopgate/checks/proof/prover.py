@@ -185,7 +185,9 @@ class Prover:
     def _without(self, hunk: BehaviourHunk) -> Version:
         if hunk.without is None:
             return {hunk.file.path: None}
-        return {hunk.file.path: Entry(hunk.file.new_mode or "100644", self._versions.store(hunk.without))}
+        return {
+            hunk.file.path: Entry(hunk.file.new_mode or "100644", self._versions.index.store(hunk.without))
+        }
 
 
 def _passed(result: RunResult) -> dict[CaseKey, CaseResult]:

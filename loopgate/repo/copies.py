@@ -1,15 +1,17 @@
-"""Writing one commit into a folder, as a repository of its own."""
+"""Writing a commit into a folder as a repository of its own, and turning that into other versions."""
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from loopgate.repo.repository import Repository
+from loopgate.repo.tree import Entry
+from loopgate.repo.work_trees import submodule_paths
 
 _PARTIAL_CHECKOUT = ("core.sparseCheckout", "core.splitIndex", "core.fsmonitor", "submodule.recurse")
 # Options with which the user's repository writes every file of the copy, and runs none of its hooks.
-WHOLE_CHECKOUT = (
+_WHOLE_CHECKOUT = (
     *(word for name in _PARTIAL_CHECKOUT for word in ("-c", f"{name}=false")),
     *("-c", f"core.hooksPath={os.devnull}"),
 )
@@ -21,13 +23,46 @@ def check_out(repo: Repository, commit: str, folder: Path, work_trees: Sequence[
     _check_out_submodules(repo, commit, folder, (), work_trees)
 
 
-def submodule_paths(repo: Repository, work_tree: Path) -> list[str]:
-    """The paths that a work tree's .gitmodules names."""
-    if not (file := work_tree / ".gitmodules").is_file():
-        return []
-    listing = repo.run("config", "-z", "--file", str(file), "--get-regexp", r"\.path$", ok=(0, 1, 128))
-    paths = (os.fsdecode(entry.partition(b"\n")[2]) for entry in listing.split(b"\0")[:-1])
-    return [path for path in paths if work_tree.resolve() in (work_tree / path).resolve().parents]
+def git_variables(repo: Repository) -> list[str]:
+    """The variables that would point a command's own Git calls at this repository."""
+    return repo.lines("rev-parse", "--local-env-vars")
+
+
+class CopyIndex:
+    """An index of the copy of `commit` in `folder`, kept in a file that no command touches."""
+
+    def __init__(self, repo: Repository, commit: str, folder: Path, file: Path) -> None:
+        self._repo, self._commit, self._folder, self._file = repo, commit, folder, file
+
+    def store(self, data: bytes) -> str:
+        """The id of a new blob, which only the copy holds."""
+        return self._git("hash-object", "-w", "--no-filters", "--stdin", stdin=data).decode().strip()
+
+    def untracked(self) -> list[Path]:
+        listing = self._git("-C", str(self._folder), "ls-files", "-z", "--others", "--directory")
+        return [self._folder / os.fsdecode(path) for path in listing.split(b"\0")[:-1]]
+
+    def write_files(self, differing: Mapping[str, Entry | None]) -> None:
+        """Make the tracked files those of the commit, apart from these. None stands for an absent file."""
+        absent = Entry("0", "0" * len(self._commit))
+        entries = sorted((entry or absent, path) for path, entry in differing.items())
+        records = "".join(f"{entry.mode} {entry.blob}\t{path}\0" for entry, path in entries)
+        index = self._file.with_name("next-index")
+        self._git("read-tree", self._commit, index=index)
+        self._git("update-index", "-z", "--index-info", stdin=records.encode(), index=index)
+        tree = self._git("write-tree", "--missing-ok", index=index).decode().strip()
+        self._git("read-tree", "-u", "--reset", tree)
+
+    def _git(self, *arguments: str, stdin: bytes = b"", index: Path | None = None) -> bytes:
+        # The user's repository writes the files, since its settings hold the filters.
+        places = {
+            "GIT_DIR": self._repo.common_dir,
+            "GIT_WORK_TREE": self._folder,
+            "GIT_INDEX_FILE": index or self._file,
+            "GIT_OBJECT_DIRECTORY": self._folder / ".git/objects",
+        }
+        there = {name: str(place) for name, place in places.items()}
+        return self._repo.run(*_WHOLE_CHECKOUT, *arguments, stdin=stdin, env=there)
 
 
 def _check_out_submodules(
@@ -76,4 +111,4 @@ def _make_repository(repo: Repository, commit: str, folder: Path, source: tuple[
     repo.run("-c", f"core.hooksPath={os.devnull}", "update-ref", "--stdin", stdin=updates, env=there)
     # The user's repository writes the files, since its settings hold the filters, such as Git LFS.
     del there["GIT_DIR"]
-    repo.run(*WHOLE_CHECKOUT, f"--git-dir={common_dir}", "read-tree", "-u", "--reset", commit, env=there)
+    repo.run(*_WHOLE_CHECKOUT, f"--git-dir={common_dir}", "read-tree", "-u", "--reset", commit, env=there)
