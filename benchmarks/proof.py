@@ -16,6 +16,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -23,7 +24,7 @@ from typing import NamedTuple
 import click
 
 import loopgate
-from loopgate.domain.proof import PROOF_RULES, Proof, ProvedHunk
+from loopgate.domain.proof import BROKEN_RULE, HOLLOW_RULE, ONLY_CHANGED_TESTS, PROOF_RULES, Proof, ProvedHunk
 from loopgate.languages.parsing import language_of
 from loopgate.policy.paths import is_test
 from loopgate.repo.repository import Repository
@@ -120,7 +121,12 @@ def attempt(clone: Path, plain: PlainClone, commit: str, line: str) -> Result:
     command = {"name": "tests", "run": "true"}
     report, seconds = timed_review(clone, commit, command | {"prove": line})
     added = seconds - timed_review(clone, commit, command)[1]
-    proof, rules = report.proof, {finding.rule for finding in report.findings}
+    # No whole suite runs here, so a hunk counts as unnoticed once the changed tests pass without it.
+    hunks = [
+        replace(hunk, result="unnoticed") if hunk.note == ONLY_CHANGED_TESTS else hunk
+        for hunk in report.proof.hunks
+    ]
+    proof, rules = replace(report.proof, hunks=tuple(hunks)), {finding.rule for finding in report.findings}
     files = sorted({test.path for test in proof.tests if test.path and test.result != "unknown"})
     if not files:
         return Result(proof, rules, added, 0, 0, [])
@@ -146,7 +152,13 @@ def summary(results: list[Result]) -> dict[str, object]:
         "With a result for a test": len(ran),
         "With a test that needs the change": len(needing),
         "Of those, on weak evidence alone": sum(("needs_change", False) not in one for one in needing),
-        **{f"With `{rule}`": sum(rule in result.rules for result in results) for rule in PROOF_RULES},
+        **{
+            f"With `{rule}`": sum(rule in result.rules for result in results)
+            for rule in (HOLLOW_RULE, BROKEN_RULE)
+        },
+        "With a hunk that the changed tests do not notice": sum(
+            any(hunk.result == "unnoticed" for hunk in result.proof.hunks) for result in results
+        ),
         "Hunks noticed, unnoticed, not run": ", ".join(
             str(hunks[one]) for one in ("noticed", "unnoticed", "not_run")
         ),

@@ -10,6 +10,7 @@ HOLLOW_RULE, BROKEN_RULE, UNTESTED_RULE = PROOF_RULES = (
     "untested-hunk",
 )
 SKIPPED = "it is skipped"
+ONLY_CHANGED_TESTS = "only the changed tests ran, and they do not notice it"
 # Starts each fact that reviewers get about a proof.
 PROOF_FACT = "Proof: "
 

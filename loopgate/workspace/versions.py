@@ -31,7 +31,8 @@ class CopyVersions:
     def switch_to(self, version: Version) -> None:
         # Whatever a command wrote may have been made from the last version's code.
         for output in self.index.untracked():
-            remove_all_but(output, self._outlasts_a_version)
+            if output.name != _BYTECODE:
+                remove_all_but(output, self._outlasts_a_version)
         self.index.write_files(version)
         self._switched.update(version)
         for path in self._switched:
@@ -56,4 +57,4 @@ class CopyVersions:
 
     def _outlasts_a_version(self, path: Path) -> bool:
         is_installed = path in self._packages or holds_packages(path)
-        return is_installed or is_build_folder(path) or path.name == _BYTECODE
+        return is_installed or is_build_folder(path)

@@ -1,4 +1,4 @@
-"""The three kinds of run that make a proof, and what each result allows one to say."""
+"""The runs that make a proof, and what each result allows one to say."""
 
 import re
 import time
@@ -16,7 +16,7 @@ from loopgate.checks.proof.ownership import Ownership, family_of
 from loopgate.checks.proof.runner import OUT_OF_TIME, CaseKey, CaseResult, Runner, RunResult
 from loopgate.checks.proof.sides import as_at_the_base, files_of_the_code, files_of_the_tests, is_program
 from loopgate.checks.weakened_tests import declared_tests
-from loopgate.domain.proof import SKIPPED, BrokenTest, Proof, ProvedHunk, ProvedTest
+from loopgate.domain.proof import ONLY_CHANGED_TESTS, SKIPPED, BrokenTest, Proof, ProvedHunk, ProvedTest
 from loopgate.domain.timing import Deadline
 from loopgate.languages.blocks import Block
 from loopgate.policy.paths import is_prose, is_test, is_test_data
@@ -152,9 +152,7 @@ class Prover:
         """A hunk that the changed tests do not notice, after a run of the whole command without it."""
         if proved.result != "unnoticed":
             return proved
-        not_run = replace(
-            proved, result="not_run", note="only the changed tests ran, and they do not notice it"
-        )
+        not_run = replace(proved, result="not_run", note=ONLY_CHANGED_TESTS)
         undone = self._whole_command(self._without(hunk))
         if undone is None:
             return not_run

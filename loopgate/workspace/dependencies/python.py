@@ -91,7 +91,7 @@ def _wanted(manifest: Manifest) -> Iterator[Wanted]:
     elif manifest.name == "Pipfile.lock":
         yield from _in_tables({}, table(manifest.json(), "default"), table(manifest.json(), "develop"))
     elif manifest.name == "setup.py":
-        yield from _with_versions(re.findall(r"""["']([\w.\[\], -]+[<>=!~@][^"'\n]*)["']""", manifest.text))
+        yield from _with_versions([text for _, text in re.findall(r"""(["'])(.*?)\1""", manifest.text)])
     elif manifest.name == "setup.cfg":
         yield from _with_versions(re.findall(r"(?m)^(?:[ \t]+|\w+ *= +)(\S.*)", manifest.text))
     else:
