@@ -161,19 +161,22 @@ def _commands(repo: "Repository") -> Result:
     if not (commands := commands or checkout_policy(repo).settings.commands):
         return Result("ok", "none in the policy, so no tests run")
     details, stops_reviews = [], False
-    for team_command in (found for found in commands if (repo.root / found.cwd).is_dir()):
-        # A `setup` line may install the programs of the `run` line.
-        line = team_command.setup or team_command.run
-        missing = missing_programs(repo, team_command.cwd, line, os.environ)
-        if missing and not team_command.setup and any(other.setup for other in commands):
+    has_setup = any(found.setup for found in commands)
+    for checked in commands:
+        if not (repo.root / checked.cwd).is_dir():
             details.append(
-                (team_command.name, f"`{missing[0]}` is missing, unless a `setup` line installs it.")
+                (checked.name, f"The checkout has no folder {checked.cwd}, which its `cwd` names.")
             )
-        elif missing:
-            details.append(
-                (team_command.name, f"`{missing[0]}` is missing. Install it, or correct the line.")
-            )
-            stops_reviews |= team_command.required
+            continue
+        for_setup, for_run = (
+            missing_programs(repo, checked.cwd, line or "", os.environ)
+            for line in (checked.setup, checked.run)
+        )
+        if certain := for_setup or ([] if has_setup else for_run):
+            details.append((checked.name, f"`{certain[0]}` is missing. Install it, or correct the line."))
+            stops_reviews |= checked.required
+        elif for_run:
+            details.append((checked.name, f"`{for_run[0]}` is missing, unless a `setup` line installs it."))
     ignored = list_ignored(repo, repo.root)
     left_out = ignored.left_out([pattern for found in commands for pattern in found.borrow])
     if inputs := [path for path in left_out if not ignored.is_build_output(path)]:

@@ -24,7 +24,7 @@ class Anchor:
     wrote or removed there, and `cited_edits` those nearest to the cited lines. `before` is the hunk at the
     cited lines as it read without the change.
     For `tests`, `name` is the command's, `edits` are the failing tests, and each of `failures` is one of
-    them with its message. `code` is the change, if the failures cannot be known again outside it.
+    them with its message. `code` is the change, outside which some failures cannot be known again.
     Evidence that only the whole `change` explains has no hashes.
     """
 
@@ -38,6 +38,11 @@ class Anchor:
     edits: tuple[str, ...] = ()
     before: Passage | None = None
     failures: tuple[str, ...] = ()
+    one_change_only: bool = False
+
+    @property
+    def names_tests_for_any_change(self) -> bool:
+        return self.kind == "tests" and not self.one_change_only
 
     @property
     def is_code(self) -> bool:

@@ -9,7 +9,10 @@ from loopgate.domain.anchors import Anchor, FileEdits
 from loopgate.domain.findings import Finding
 
 DecisionKind = Literal["waive", "approve", "reject", "send_back", "defer", "stop", "extend"]
-WAIVER_HIDES_MORE = "A waiver also hides any other failure of that command, such as lint or coverage."
+WAIVER_HIDES_MORE = (
+    "A waiver also hides any other failure of that command, such as lint, coverage, "
+    "or a test that the failure keeps from running."
+)
 
 
 @dataclass(frozen=True)

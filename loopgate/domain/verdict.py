@@ -43,6 +43,8 @@ def judge(
     if kind != "approve":
         if gaps := sum(gap.blocking for gap in results.gaps):
             reasons.append(("escalate", f"{counted(gaps, 'open question')} that only a person can settle."))
+        if commands := [f"`{gap.evidence[0].path}`" for gap in results.gaps if gap.kind == "fails_at_base"]:
+            reasons.append(("escalate", f"The base fails too, in {', '.join(commands)}."))
         reasons += [("incomplete", reason) for reason in _unfinished(results, explained=bool(reasons))]
     if not reasons:
         return Judgement(

@@ -1,10 +1,11 @@
 """Where the review of a whole branch starts: at its parent on the remote, or else at the target."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, cached_property
 from itertools import takewhile
 
 from loopgate.domain.change import Span
@@ -87,9 +88,15 @@ class _RecordedVerdicts:
 
     ledger: Ledger
 
-    def stopped_commits(self, branch: str) -> set[str]:
-        since_a_pass = takewhile(lambda run: not _passes_the_branch(run), self._runs(branch))
-        return {run.span.head for run in since_a_pass if run.verdict != "pass"}
+    @cached_property
+    def stopped_commits(self) -> dict[str, set[str]]:
+        stopped: dict[str, set[str]] = defaultdict(set)
+        with suppress(DamagedState):
+            for branch in self.ledger.branches():
+                for run in takewhile(lambda run: not _passes_the_branch(run), self._runs(branch)):
+                    if run.verdict != "pass":
+                        stopped[run.span.head].add(branch)
+        return stopped
 
     def has_passed(self, branch: str, commit: str, *, in_full: bool) -> bool:
         latest = next((run for run in self._runs(branch) if run.span.head == commit), None)

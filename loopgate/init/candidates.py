@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from loopgate.init.folders import Folder
@@ -103,12 +104,16 @@ _DOES_NOTHING = re.compile(
     r"""\s*(?:(?:echo\b(?:"[^"]*"|'[^']*'|[^"'&|;])*+|exit\s+\d+|true|:)[\s&|;]*+)*+"""
 )
 _RUNS_MEMBERS = re.compile(r"\b(?:turbo|lerna|nx|workspaces)\b|\bpnpm\b.* (?:-r|--recursive|--filter|-F)\b")
+_BUILD_SCRIPTS = ("generate", "codegen", "build")
+_INSTALLS_GIT_HOOKS = re.compile(r"husky|lefthook|simple-git-hooks")
 _PYTHON_MANAGERS = {
     "uv": _Manager(("uv.lock",), "uv sync", "uv run"),
     "poetry": _Manager(("poetry.lock",), "poetry install", "poetry run"),
     "pdm": _Manager(("pdm.lock",), "pdm sync", "pdm run"),
     "pipenv": _Manager(("Pipfile.lock",), "pipenv sync --dev", "pipenv run"),
 }
+# It writes compiled modules and files such as _version.py. The option keeps it from the system's Python.
+_PYTHON_BUILD = "python3 -m pip install -q --require-virtualenv --no-deps -e ."
 _PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "Pipfile", "requirements.txt")
 _PYTEST_SETTINGS = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")
 _PYTEST_FILE = re.compile(r"(?:^|/)(?:conftest|test_\w*|\w*_test)\.py$")
@@ -129,55 +134,71 @@ def candidates_in(folder: Folder) -> list[Candidate]:
 
 
 def _node(folder: Folder) -> Iterator[Candidate]:
-    package = folder.read("package.json").json()
-    listed = table(package, "scripts").items()
+    listed = table(folder.read("package.json").json(), "scripts").items()
     scripts = {
         name: line for name, line in listed if isinstance(line, str) and not _DOES_NOTHING.fullmatch(line)
     }
     name, install_folder = _manager_of(folder, _NODE_MANAGERS, "npm")
-    manager, test_script = _NODE_MANAGERS[name], scripts.get("test", "")
-    builds = [f"{name} run build"] * ("build" in scripts)
-    builds += [in_folder(folder.path, install_folder.path, manager.build_all)] * bool(manager.build_all)
-    has_lock_file = install_folder.has(*manager.lock_files)
-    setup = manager.setup if has_lock_file else f"{name} install"
+    manager, script = _NODE_MANAGERS[name], scripts.get("test", "")
+    builds = [f"{name} run {step}" for step in _BUILD_SCRIPTS if step in scripts]
+    if manager.build_all and _is_a_workspace(install_folder):
+        builds.append(in_folder(folder.path, install_folder.path, manager.build_all))
+    setup = manager.setup if install_folder.has(*manager.lock_files) else f"{name} install"
+    if "yarn lockfile v1" in install_folder.read("yarn.lock").text:
+        # Without this, Yarn 1 keeps its old copy of a local package.
+        setup += " --force"
     test = Candidate(folder.path, "node", "test", (), install_folder.path, setup=setup, builds=tuple(builds))
 
-    named = [runner for runner in _NODE_RUNNERS if re.search(rf"\b{runner}\b", test_script)]
-    runs_members = bool(_RUNS_MEMBERS.search(test_script)) and not named
-    configured = [runner for runner in _NODE_RUNNERS if _has_settings_for(folder, runner)]
-    installed = [runner for runner in _NODE_RUNNERS if runner in table(package, "devDependencies")]
-    runner = next(iter(named or configured or (installed if test_script and not runs_members else [])), None)
-    whole_script = [Line(f"{name} run test")] if test_script else []
-    if runner and package:
-        # Only npm needs `--` to pass options on.
-        through_script = f"{name} run test" + " --" * (name == "npm")
-        is_last_step = runner in test_script.split("&&")[-1]
-        yield _with_runner(
-            test,
-            _NODE_RUNNERS[runner],
-            manager,
-            through_script * is_last_step,
-            whole_script * (not runs_members),
-        )
-    if test_script and (runs_members or not runner):
-        yield replace(test, lines=tuple(whole_script), stands_for_others=runs_members)
+    named = [runner for runner in _NODE_RUNNERS if re.search(rf"\b{runner}\b", script)]
+    runs_members = bool(_RUNS_MEMBERS.search(script)) and not named
+    own_script = "" if runs_members else script
+    tests = []
+    if runner := next(iter(named or _runners_in(folder, has_script=bool(own_script))), None):
+        tests.append(_with_runner(test, runner, name, own_script))
+    if script and (runs_members or not runner):
+        tests.append(replace(test, lines=(Line(f"{name} run test"),), stands_for_others=runs_members))
+    # What it generates from the sources would be as old as the last install.
+    generates = "postinstall" in scripts and not _INSTALLS_GIT_HOOKS.search(scripts["postinstall"])
+    yield from (_after(f"{name} run postinstall", found) if generates else found for found in tests)
     if "lint" in scripts:
         yield replace(test, purpose="lint", lines=(Line(f"{name} run lint"),), runs_subfolders=True)
 
 
-def _with_runner(
-    test: Candidate, runner: _Runner, manager: _Manager, script: str, whole_script: list[Line]
-) -> Candidate:
+def _with_runner(test: Candidate, runner_name: str, manager_name: str, script: str) -> Candidate:
     """The script comes before the runner's own call, since it may set up or choose the tests."""
-    direct = f"{manager.launch} {runner.call}"
-
-    def with_reports(call: str) -> list[Line]:
-        return [Line(f"{call} {line.run}", line.report) for line in runner.reports if call]
-
-    proves = [f"{call} {options}" for options in runner.proves for call in (direct, script) if call]
-    return replace(
-        test, lines=(*with_reports(script), *whole_script, *with_reports(direct)), proves=tuple(proves)
+    runner = _NODE_RUNNERS[runner_name]
+    direct = f"{_NODE_MANAGERS[manager_name].launch} {runner.call}"
+    whole_script = f"{manager_name} run test" if script and "watch" not in script else ""
+    if whole_script and runner_name == "vitest" and not re.search(r"vitest (?:--)?run\b", script):
+        # Outside CI, Vitest would wait for files to change.
+        whole_script = f"CI=true {whole_script}"
+    calls = [direct]
+    if whole_script and runner_name in script.split("&&")[-1]:
+        # Only npm needs `--` to pass options on.
+        calls.insert(0, f"{whole_script} --" if manager_name == "npm" else whole_script)
+    *by_script, by_runner = (
+        [Line(f"{call} {line.run}", line.report) for line in runner.reports] for call in calls
     )
+    lines = [*chain(*by_script), *([Line(whole_script)] if whole_script else []), *by_runner]
+    proves = [f"{call} {options}" for options in runner.proves for call in reversed(calls)]
+    return replace(test, lines=tuple(lines), proves=tuple(proves))
+
+
+def _after(step: str, test: Candidate) -> Candidate:
+    lines = tuple(Line(f"{step} && {line.run}", line.report) for line in test.lines)
+    return replace(test, lines=lines, proves=tuple(f"{step} && {line}" for line in test.proves))
+
+
+def _runners_in(folder: Folder, *, has_script: bool) -> list[str]:
+    """The runners that have settings here, or else those that a script which names none may start."""
+    package = folder.read("package.json").json()
+    configured = [runner for runner in _NODE_RUNNERS if package and _has_settings_for(folder, runner)]
+    installed = [runner for runner in _NODE_RUNNERS if runner in table(package, "devDependencies")]
+    return configured or (installed if has_script else [])
+
+
+def _is_a_workspace(folder: Folder) -> bool:
+    return folder.has("pnpm-workspace.yaml") or "workspaces" in folder.read("package.json").json()
 
 
 def _has_settings_for(folder: Folder, runner: str) -> bool:
@@ -221,7 +242,7 @@ def _python(folder: Folder) -> Iterator[Candidate]:
             test,
             lines=tuple(Line(f"{call} -q --junitxml={{report}}", "xml") for call in calls),
             proves=tuple(f"{call} -q --junitxml={{junit}} {{files}}" for call in calls),
-            builds=("python3 setup.py build_ext --inplace",) * folder.has("setup.py"),
+            builds=(_PYTHON_BUILD,) if not name and folder.has("setup.py", "pyproject.toml") else (),
         )
     if folder.has("ruff.toml", ".ruff.toml") or "ruff" in table(folder.read("pyproject.toml").toml(), "tool"):
         call, lint = candidate("ruff", "lint")
@@ -256,7 +277,8 @@ def _pip_setup(folder: Folder, requirements: list[str]) -> str:
     # pip has known dependency groups only since 25.1.
     upgrade = " && .venv/bin/pip install -q 'pip>=25.1'" if group else ""
     wanted += ["--group", group] if group else []
-    return f"python3 -m venv .venv{upgrade} && .venv/bin/pip install -q {shlex.join([*wanted, 'pytest'])}"
+    install = f".venv/bin/pip install -q {shlex.join([*wanted, 'pytest'])}"
+    return f"python3 -m venv --clear .venv{upgrade} && {install}"
 
 
 def _from_one_file(folder: Folder) -> Iterator[Candidate]:

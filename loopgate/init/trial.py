@@ -63,21 +63,30 @@ class Trial:
         """The first form of the candidate that passes, or else its first form with the problem."""
         # Only its `setup` is needed.
         before = [installer.model_copy(update={"run": RUN_NOTHING, "evidence": ()})] if installer else []
-        command, problem = self._with_working_setup(first_form), ""
+        command = self._with_working_setup(first_form)
+        suggestion = self._first_passing_line(candidate, command, before)
+        if suggestion.problem and command.setup and self.runner.workspace.ignored.packages:
+            self.say(f"  {command.name}: trying the installed packages, which may have what `setup` lacks.")
+            without_setup = self._first_passing_line(
+                candidate, command.model_copy(update={"setup": None}), before
+            )
+            suggestion = suggestion if without_setup.problem else without_setup
+        return suggestion
+
+    def _first_passing_line(
+        self, candidate: Candidate, command: Command, before: list[Command]
+    ) -> Suggestion:
+        problem = ""
         for line in candidate.lines:
-            tried, result = self._with_what_it_lacks(candidate, with_line(command, line), before)
+            plain = with_line(command, line)
+            tried, result = self._with_what_it_lacks(candidate, plain, before)
             if result.passes:
-                return self._passed(
-                    candidate, tried, result, build=tried.run.removesuffix(with_line(command, line).run)
-                )
+                return self._passed(candidate, tried, result, build=tried.run.removesuffix(plain.run))
+            # A line that runs tests is the right one, even if they fail or take too long.
+            if any(case.outcome == "passed" for case in result.cases) or _timed_out(result):
+                return Suggestion(candidate, plain, _problem(tried, result))
             problem = problem or _problem(tried, result)
-            # A line that runs tests is the right one, even if they fail.
-            if any(case.outcome == "passed" for case in result.cases) or (
-                result.status is None and not result.missing
-            ):
-                problem = _problem(tried, result)
-                break
-        return Suggestion(candidate, first_form, problem)
+        return Suggestion(candidate, command, problem)
 
     def _with_working_setup(self, command: Command) -> Command:
         """The command without a `setup` that fails, since the installed packages may do."""
@@ -93,16 +102,16 @@ class Trial:
     ) -> tuple[Command, CommandResult]:
         """The command with a build, or with the fewest borrowed files, if it passes only so."""
         first = self._run(command, before)
-        if first.passes or (first.status is None and not first.missing):
+        if first.passes or _timed_out(first):
             return command, first
         # A runner's local settings could make a failing suite pass, and build output may be of other code.
         lendable = [as_pattern(path) for path in first.left_out if not _steers_the_runner(path)][
             :MOST_BORROWED
         ]
-        for build in ("", *candidate.builds):
-            built = command.model_copy(update={"run": f"{build} && {command.run}"}) if build else command
-            for borrow in ((), tuple(lendable))[: 1 + bool(lendable)]:
-                tried = built.model_copy(update={"borrow": borrow})
+        # Every build comes before any borrowing, since a file that a build writes is its output.
+        for borrow in dict.fromkeys([(), tuple(lendable)]):
+            for run in (command.run, *(f"{build} && {command.run}" for build in candidate.builds)):
+                tried = command.model_copy(update={"run": run, "borrow": borrow})
                 if tried != command and (result := self._run(tried, before)).passes:
                     return self._with_fewest_borrowed(tried, result, before)
         return command, first
@@ -124,6 +133,8 @@ class Trial:
         """`build` is what the `run` line needed before it, which a `prove` line needs too."""
         proves = (command.model_copy(update={"prove": build + line}) for line in candidate.proves)
         prove = next((tried.prove for tried in proves if self._can_prove(tried, result)), None)
+        if candidate.proves and not prove:
+            self.say(f"  {command.name}: no `prove` line passed, so it gets none.")
         timeout = max(command.timeout, math.ceil(result.seconds * _ROOM / 60) * 60)
         places = frozenset(place for case in result.cases for place in case.places)
         return Suggestion(
@@ -165,6 +176,10 @@ class Trial:
         return self.runner.run_at(review.change.span.head, [*before, command], review.head)[-1]
 
 
+def _timed_out(result: CommandResult) -> bool:
+    return result.fails and result.status is None
+
+
 def _steers_the_runner(path: str) -> bool:
     return is_runner_setting(path) or names_dependencies(path) or posixpath.basename(path) == "conftest.py"
 
@@ -174,6 +189,7 @@ def _problem(command: Command, result: CommandResult) -> str:
         problem = result.missing
     elif failed := [case.name for case in result.failed_cases]:
         problem = f"{counted(len(failed), 'test')} failed: {listed(failed, 3)}"
+        problem += f" ({error_line(result.failed_cases[0].detail)})"
     else:
         problem = ": ".join(
             filter(None, [f"it {how_it_failed(command, result.status)}", error_line(result.output)])

@@ -153,16 +153,14 @@ class Review:
         return list_ignored(self.repo, self.repo.root)
 
     @cached_property
-    def borrowed_digest(self) -> str:
-        """A hash of the `.env` files and the borrowed files that commands get on this machine."""
+    def checkout_digest(self) -> str:
+        """A hash of what commands get from the checkout: packages, `.env` files and borrowed files."""
         if not self.commands or not self.request.host.run_commands:
             return ""
-        return digest(
-            [
-                self.ignored.content_digest(patterns)
-                for patterns in sorted({command.borrow for command in self.commands})
-            ]
-        )
+        from loopgate.workspace.packages import installs_digest
+
+        borrowed = map(self.ignored.content_digest, sorted({command.borrow for command in self.commands}))
+        return digest(installs_digest(self.repo, self.ignored, self.request.host.environment), *borrowed)
 
     @cached_property
     def unpublished_submodules(self) -> dict[str, str]:

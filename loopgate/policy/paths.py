@@ -42,6 +42,7 @@ _MANIFEST = re.compile(
 )
 _INSTALL_SETTINGS = re.compile(
     r"(?:^|/)(?:\.npmrc|\.yarnrc(?:\.yml)?|\.pnpmfile\.[cm]js|bunfig\.toml|uv\.toml|patches/[^/]+\.patch)$"
+    r"|\.prisma$"
 )
 _RUNNER_SETTINGS = re.compile(
     r"(?:^|/)(?:\.?pytest\.(?:ini|toml)|tox\.ini|\.mocharc\.\w+|\.rspec|(?:jest|vitest)\.[\w.]+|tsconfig[\w.]*\.json)$"
@@ -92,7 +93,7 @@ def names_dependencies(path: str) -> bool:
 
 
 def steers_installs(path: str) -> bool:
-    """A package manager's settings, or a patch that it applies."""
+    """A package manager's settings, a patch that it applies, or a schema from which it generates code."""
     return bool(_INSTALL_SETTINGS.search(path))
 
 

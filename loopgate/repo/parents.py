@@ -33,8 +33,9 @@ class RemoteBranches(NamedTuple):
 class Verdicts(Protocol):
     """What this clone's reviews have said about commits."""
 
-    def stopped_commits(self, branch: str) -> Collection[str]:
-        """Those at which a review of the branch did not pass, since it last passed as a whole."""
+    @property
+    def stopped_commits(self) -> Mapping[str, Collection[str]]:
+        """The branches whose review did not pass at a commit, and that have not passed as a whole since."""
 
     def has_passed(self, branch: str, commit: str, *, in_full: bool) -> bool:
         """Whether the branch's latest review at this commit passed. `in_full` asks for every stage."""
@@ -86,7 +87,8 @@ def nearest_parent(
         return None
     own, own_names = own_commits(repo, branch), _other_own_names(repo, branch, branches)
     first_parents = repo.lines("rev-list", "--first-parent", head, f"^{target_base}", "--")
-    in_range, stopped = set(shared.commits), verdicts.stopped_commits(branch)
+    in_range = set(shared.commits)
+    stopped = {commit: on for commit, on in verdicts.stopped_commits.items() if commit in in_range}
     has_reflog = branch_created(repo, branch) is not None
 
     def nearness(name: str) -> tuple[int, bool, int, str]:
@@ -94,7 +96,10 @@ def nearest_parent(
         return (-shared.count(tip), tip not in in_range, len(name), name)
 
     def has_stopped_work(name: str, tip: str) -> bool:
-        if not any(shared.has(tip, commit) for commit in stopped):
+        """Whether it holds work that was stopped under another name. A parent's own blockers are its own."""
+        if not any(
+            shared.has(tip, commit) for commit, on in stopped.items() if branch in on or name not in on
+        ):
             return False
         # A branch that was reviewed before its first commit was stopped on somebody else's work.
         return not (has_reflog and was_only_fetched(repo, branches.shown(name)))

@@ -77,9 +77,9 @@ def draw_decision(page: Page, report: Report, decision: Decision, warnings: Sequ
 
 
 def _terms_for_tests(waiver: Decision) -> str:
-    if any(anchor.kind == "tests" and not anchor.code for anchor in waiver.anchors):
+    if any(anchor.names_tests_for_any_change for anchor in waiver.anchors):
         return "It holds on every branch, while no other test fails and these fail with the same messages."
-    return "It covers this change only, since no failing test is named or no test passes."
+    return "It covers this change only, since the failure says too little to be known again."
 
 
 def question(decision: Decision) -> str:

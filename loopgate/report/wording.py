@@ -42,7 +42,10 @@ FEW = 8
 def by_weight(report: Report) -> tuple[list[Finding], list[Finding], list[Finding]]:
     """Blockers, advice (the most severe first), and findings that were allowed or waived."""
     ranked = sorted(report.findings, key=lambda finding: SEVERITIES.index(finding.severity))
-    advice = [finding for finding in ranked if finding.status == "open" and not finding.blocks]
+    # An open question shows its own finding, which is no mere advice.
+    in_question = {gap.finding for gap in report.gaps}
+    not_blocking = (finding for finding in ranked if finding.status == "open" and not finding.blocks)
+    advice = [finding for finding in not_blocking if finding.id not in in_question]
     return list(report.blockers), advice, [finding for finding in ranked if finding.status != "open"]
 
 

@@ -58,7 +58,7 @@ def waiver(
     if expires and expires <= when:
         raise UsageError(f"The expiry, {expires:%Y-%m-%d %H:%M} UTC, is not in the future.")
     # A test that keeps failing should not be forgotten.
-    if expires is None and any(anchor.kind == "tests" and not anchor.code for anchor in finding.anchors):
+    if expires is None and any(anchor.names_tests_for_any_change for anchor in finding.anchors):
         expires = when + timedelta(days=TEST_WAIVER_DAYS)
     decision = Decision(
         "waive", report.span.branch, finding.subject, who, when, _given(reason), (finding.id,)

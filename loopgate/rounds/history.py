@@ -21,7 +21,7 @@ from loopgate.rounds.decisions import waiver_hash
 from loopgate.rounds.inherited import BroughtCode
 from loopgate.rounds.stale import without_stale_blockers
 from loopgate.rounds.upgrade import anchored_decision
-from loopgate.rounds.waivers import covers, why_lapsed
+from loopgate.rounds.waivers import covers, for_varying_messages, why_lapsed
 from loopgate.store.protocol import Store
 
 
@@ -158,16 +158,23 @@ class BranchHistory:
         for finding in (one for one in findings if one.status == "open"):
             for waiver in reversed(self._waivers_like(finding)):
                 if why := why_lapsed(waiver, finding, self.range.head, self.now):
-                    sentences.append(f"The waiver of {finding.id} by {waiver.who} has lapsed: {why}.")
+                    # A waiver of tests goes on holding for its own failures.
+                    still_holds = finding.rule in FAILURE_RULES and waiver.in_force(self.now)
+                    verb = "does not apply" if still_holds else "has lapsed"
+                    sentences.append(f"The waiver of {finding.id} by {waiver.who} {verb}: {why}.")
                     break
         return sentences
 
     def _accepting(self, finding: Finding) -> Decision | None:
         if self.ruling and self.ruling.kind == "approve" and finding.id in self.ruling.findings:
             return self.ruling
-        in_force = (one for one in reversed(self._waivers_like(finding)) if one.in_force(self.now))
-        waiver = next((one for one in in_force if covers(one, finding, self.range.head)), None)
-        return waiver or self._approval_from_elsewhere(finding)
+        in_force = [waiver for waiver in self._waivers_like(finding) if waiver.in_force(self.now)]
+        covering = (waiver for waiver in reversed(in_force) if covers(waiver, finding, self.range.head))
+        return (
+            next(covering, None)
+            or for_varying_messages(in_force, finding)
+            or self._approval_from_elsewhere(finding)
+        )
 
     def _waivers_like(self, finding: Finding) -> list[Decision]:
         waivers = [one for one in self.decisions if one.kind == "waive"]

@@ -10,6 +10,7 @@ from loopgate.domain.findings import Finding
 from loopgate.rounds.anchors import Version
 
 _ONE_CHANGE_ONLY = "it covered only the change for which it was given"
+_OTHER_MESSAGE = "a test now fails with another message. If it varies, a second waiver covers this change"
 
 
 def covers(waiver: Decision, finding: Finding, head: Version) -> bool:
@@ -22,8 +23,22 @@ def covers(waiver: Decision, finding: Finding, head: Version) -> bool:
         return True
     if failing:
         # A waiver that was stored without messages goes by the names of tests alone.
-        return waived is not None and set(failing.edits) <= set(waived.edits)
+        return waived is not None and bool(failing.edits) and set(failing.edits) <= set(waived.edits)
     return _is_about(waiver, finding, head) and not _changed(waiver, finding)
+
+
+def for_varying_messages(waivers: Sequence[Decision], finding: Finding) -> Decision | None:
+    """The last of two or more waivers for these tests in this change, each with other messages."""
+    if (failing := _of_tests(finding.anchors)) is None:
+        return None
+    by_messages = {}
+    for waiver in waivers:
+        waived = _of_tests(waiver.anchors)
+        if waived and waived.code == failing.code and _why_other_failures(waived, failing) == _OTHER_MESSAGE:
+            by_messages[
+                frozenset(failure for failure in waived.failures if _name(failure) in _names(failing))
+            ] = waiver
+    return list(by_messages.values())[-1] if len(by_messages) > 1 else None
 
 
 def why_lapsed(waiver: Decision, finding: Finding, head: Version, now: datetime) -> str | None:
@@ -52,15 +67,11 @@ def _why_other_failures(waived: Anchor, failing: Anchor) -> str | None:
     """Why these failures of tests are not the waived ones, or None if they are."""
     if waived.name != failing.name or _names(failing) - _names(waived):
         return "it was for other failing tests"
-    if waived.code:
+    if waived.one_change_only:
         return None if waived.code == failing.code else _ONE_CHANGE_ONLY
-    if failing.code:
-        return "no test passes this time"
-    return (
-        "a test now fails with another message"
-        if Counter(failing.failures) - Counter(waived.failures)
-        else None
-    )
+    if failing.one_change_only:
+        return "no test passes this time, or the run was cut short"
+    return _OTHER_MESSAGE if Counter(failing.failures) - Counter(waived.failures) else None
 
 
 def _is_about(waiver: Decision, finding: Finding, head: Version) -> bool:
@@ -92,4 +103,8 @@ def _of_tests(anchors: Sequence[Anchor]) -> Anchor | None:
 
 
 def _names(tests: Anchor) -> Counter[str]:
-    return Counter(failure.partition(" ")[0] for failure in tests.failures)
+    return Counter(map(_name, tests.failures))
+
+
+def _name(failure: str) -> str:
+    return failure.partition(" ")[0]

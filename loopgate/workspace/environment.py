@@ -25,6 +25,12 @@ def by_folder(
 ) -> dict[str, dict[str, str]]:
     """The user's variables without credentials, for each `cwd` of these commands."""
     common = without_credentials(variables, git_variables(repo))
+    # Otherwise an install in the copy would share its files with the checkout's, through hard links.
+    common["UV_LINK_MODE"] = "copy"
+    if any(
+        file.exists() for command in commands for file in _upwards(repo.root, command.cwd, "pnpm-lock.yaml")
+    ):
+        common |= {f"{tool}_config_package_import_method": "clone-or-copy" for tool in ("npm", "pnpm")}
     lines: dict[str, str] = defaultdict(str)
     for command in commands:
         lines[command.cwd] += f"{command.setup} {command.run} "
@@ -53,7 +59,7 @@ def active_environments(variables: Mapping[str, str]) -> list[Path]:
 
 def project_environment(root: Path, cwd: str, active: str = "") -> Path | None:
     """The virtual environment in `cwd`, or in the nearest folder above it. Of several, the active one."""
-    for folder in (root / path for path in (Path(cwd), *Path(cwd).parents)):
+    for folder in _upwards(root, cwd):
         found = sorted(filter(is_virtual_environment, folder.iterdir())) if folder.is_dir() else []
         preferred = [Path(active), *(folder / name for name in _USUAL_NAMES), *found]
         if chosen := next((environment for environment in preferred if environment in found), None):
@@ -79,6 +85,11 @@ def relocated(variables: Mapping[str, str], relocation: Relocation) -> dict[str,
         name: value if name == "HOME" else os.pathsep.join(map(moved, value.split(os.pathsep)))
         for name, value in variables.items()
     }
+
+
+def _upwards(root: Path, cwd: str, name: str = "") -> list[Path]:
+    """The path of `name` in `cwd`, and in each folder above it up to the root."""
+    return [root / folder / name for folder in (Path(cwd), *Path(cwd).parents)]
 
 
 class PythonStartup:

@@ -6,9 +6,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from loopgate.domain.digest import digest
+from loopgate.domain.text import decode
 from loopgate.policy.globs import matches
 from loopgate.repo.repository import Repository
 from loopgate.repo.work_trees import untracked_paths
@@ -18,6 +20,7 @@ PACKAGE_CACHES = frozenset({".cache", ".tmp", ".vite", ".vite-temp", ".vitest"})
 _PACKAGE_FOLDERS = ("node_modules", "bower_components", "vendor", "Pods", ".bundle", ".yarn", ".pixi")
 _OTHER_PACKAGES = re.compile(r"__pypackages__|\.pnp\.(cjs|js|data\.json|loader\.mjs)|.+\.egg-info")
 _ENV_FILE = re.compile(r"\.env(\..+)?")
+_SETTINGS_BYTES, _MOST_SETTINGS = 256 * 1024, 200
 _BUILD_FOLDERS = ("build", "_build", "dist", "out", "target", "obj", ".next", ".nuxt", ".output", ".build")
 _JAVASCRIPT_BUILD_FOLDERS = ("lib", "esm", "cjs", "es", "types")
 _COMPILED_SUFFIXES = (".so", ".dylib", ".pyd", ".node", ".o", ".a", ".class", ".jar", ".wasm")
@@ -57,6 +60,13 @@ class Ignored:
         """A hash of the `.env` files, and of the files that these patterns borrow."""
         paths = self.files_in([*self.env_files, *self.matching(patterns)])
         return digest([(path, _content_of(self.root / path)) for path in paths])
+
+    def small_texts(self, patterns: Sequence[str]) -> list[str]:
+        """The `.env` files, and the first borrowed files that are small enough to be settings."""
+        files = (self.root / path for path in self.files_in([*self.env_files, *self.matching(patterns)]))
+        readable = (file for file in files if file.is_file() and os.access(file, os.R_OK))
+        small = (file for file in readable if file.stat().st_size <= _SETTINGS_BYTES)
+        return [decode(file.read_bytes()) for file in islice(small, _MOST_SETTINGS)]
 
     def is_build_output(self, path: str) -> bool:
         output = self.root / path

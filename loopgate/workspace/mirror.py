@@ -20,7 +20,7 @@ from loopgate.workspace.relocation import Relocation
 _FOLDERS_NAMING_PATHS = ("bin", ".bin", "site-packages", "node_modules")
 # In node_modules, these hold what was built from the checkout's code.
 _BUILD_CACHES = (".cache", ".tmp")
-_WRITTEN_BY_A_RUN = (
+WRITTEN_BY_A_RUN = (
     *PACKAGE_CACHES,
     "__pycache__",
     ".pnpm-workspace-state.json",
@@ -56,7 +56,7 @@ def fingerprint(path: Path) -> str:
     while waiting:
         for entry in _entries(waiting.pop()):
             name = entry.path.removeprefix(str(path))
-            if entry.name in _WRITTEN_BY_A_RUN:
+            if entry.name in WRITTEN_BY_A_RUN:
                 continue
             if entry.is_symlink():
                 files.append(f"{name} {os.readlink(entry)}")

@@ -7,9 +7,11 @@ from pathlib import Path, PurePosixPath
 from loopgate.domain.digest import digest
 from loopgate.repo.repository import Repository
 from loopgate.repo.tree import SUBMODULE_MODE, Tree
+from loopgate.repo.work_trees import lending_work_tree
+from loopgate.workspace.environment import active_environments
 from loopgate.workspace.files import is_inside
 from loopgate.workspace.ignored import Ignored, holds_packages, is_virtual_environment, list_ignored
-from loopgate.workspace.mirror import fingerprint, mirror
+from loopgate.workspace.mirror import WRITTEN_BY_A_RUN, fingerprint, mirror
 from loopgate.workspace.relocation import Relocation
 
 _THE_CHECKOUT = "the checkout"
@@ -108,6 +110,22 @@ def installed_packages(repo: Repository, own: Ignored, other_work_tree: Path | N
     kinds = set(map(_kind, found.values()))
     theirs = {path: other_work_tree / path for path in list_ignored(repo, other_work_tree).packages}
     return {path: place for path, place in theirs.items() if _kind(place) not in kinds} | found
+
+
+def installs_digest(repo: Repository, own: Ignored, variables: Mapping[str, str]) -> str:
+    """A hash that changes with any install. It is quick, since it reads only each folder's first level."""
+    folders = [
+        *installed_packages(repo, own, lending_work_tree(repo)).values(),
+        *active_environments(variables),
+    ]
+    entries = []
+    for folder in folders:
+        inside = folder.glob("lib/*/site-packages/*.dist-info" if is_virtual_environment(folder) else "*")
+        installed = (
+            (entry for entry in inside if entry.name not in WRITTEN_BY_A_RUN) if folder.is_dir() else [folder]
+        )
+        entries += [(str(entry), entry.lstat().st_mtime_ns) for entry in installed]
+    return digest(sorted(entries))
 
 
 def _kind(packages: Path) -> str:

@@ -16,6 +16,8 @@ SEARCH_PATHS_FILE = "search-paths"
 SOURCES_FIRST = "LOOPGATE_SOURCES_FIRST"
 _HERE = os.path.dirname(__file__)
 _places: "dict[str, str]" = {}
+# What `pip install .` copied from the checkout. It may be of any commit.
+_installed_copies: "list[str]" = []
 
 
 def _start() -> None:
@@ -62,18 +64,41 @@ def _installed_sources(entry: str) -> "list[str]":
     """The sources of what `pip install .` copied from the checkout into this folder."""
     if not (entry.endswith("-packages") and os.access(entry, os.R_OK)):
         return []
-    records = [os.path.join(entry, name, "direct_url.json") for name in os.listdir(entry) if "-" in name]
-    projects = [_copied_project(record) for record in records if os.access(record, os.R_OK)]
-    moved = [_relocated(project) for project in projects if _relocated(project) != project]
-    if SOURCES_FIRST in os.environ:
-        moved += [
-            project for project in projects if (project + "/").startswith(os.environ[SOURCES_FIRST] + "/")
-        ]
-    return [project + "/src" if os.path.isdir(project + "/src") else project for project in moved]
+    sources = []
+    for record in (os.path.join(entry, name) for name in os.listdir(entry) if name.endswith(".dist-info")):
+        project = _copied_project(os.path.join(record, "direct_url.json"))
+        is_in_the_copy = (project + "/").startswith(os.environ.get(SOURCES_FIRST, "\0") + "/")
+        if project and (is_in_the_copy or _relocated(project) != project):
+            names = _top_level_names(os.path.join(record, "RECORD"))
+            _installed_copies.extend(os.path.realpath(os.path.join(entry, name)) for name in names)
+            sources.append(_source_folder(_relocated(project), names))
+    return sources
+
+
+def _top_level_names(record: str) -> "set[str]":
+    if not os.access(record, os.R_OK):
+        return set()
+    with open(record, "rb") as file:
+        paths = [line.partition(",")[0] for line in os.fsdecode(file.read()).splitlines()]
+    return {
+        path.partition("/")[0] for path in paths if path.endswith(".py") and not path.startswith((".", "/"))
+    }
+
+
+def _source_folder(project: str, names: "set[str]") -> str:
+    """The project's folder, or the one directly in it, that holds these packages and modules."""
+    inside = ["src", "", *sorted(os.listdir(project))] if os.path.isdir(project) else []
+    folders = [os.path.join(project, name).rstrip("/") for name in inside]
+    holding = (
+        folder for folder in folders if any(os.access(os.path.join(folder, name), os.F_OK) for name in names)
+    )
+    return next(holding, project + "/src" if os.path.isdir(project + "/src") else project)
 
 
 def _copied_project(record: str) -> str:
     """Empty for an editable install, and for one that did not come from a folder."""
+    if not os.access(record, os.R_OK):
+        return ""
     with open(record, "rb") as file:
         text = file.read()
     if b'"dir_info"' not in text or b'"editable":true' in text.replace(b" ", b""):
@@ -102,7 +127,10 @@ def _relocated_value(value: object) -> object:
 
 def _record_checkout_imports() -> None:
     """Code can still reach the checkout, as by adding it to `sys.path`. The result then does not count."""
-    strays = [file for file in _imported_files() if "site-packages" not in file and _relocated(file) != file]
+    files = _imported_files()
+    copies = tuple(path + "/" for path in _installed_copies)
+    strays = [file for file in files if "site-packages" not in file and _relocated(file) != file]
+    strays += [file for file in files if (file + "/").startswith(copies)]
     _record(IMPORTS_FILE, strays)
 
 

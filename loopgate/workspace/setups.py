@@ -1,5 +1,7 @@
 """What each `setup` line installed when it last ran. It is kept apart, so that no command can alter it."""
 
+import posixpath
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -31,9 +33,12 @@ class _Record:
 class Setup:
     """One `setup` line in one folder. Paths of packages start at `lasting`, the folder of the copy."""
 
-    def __init__(self, lasting: Path, cwd: str, line: str, tree: Tree, installed: str) -> None:
-        """`installed` is a fingerprint of the checkout's packages, from which the line starts."""
-        self._lasting, self._cwd, self._tree, self._installed = lasting, cwd, tree, installed
+    def __init__(self, lasting: Path, cwd: str, line: str, tree: Tree, from_checkout: str) -> None:
+        """`from_checkout` hashes the packages from which the line starts, and the files that it borrows."""
+        self._lasting, self._cwd, self._tree, self._from_checkout = lasting, cwd, tree, from_checkout
+        self._named = {
+            posixpath.normpath(posixpath.join(cwd, word)) for word in re.findall(r"[\w./@-]+", line)
+        }
         self._folder = lasting / "setups" / digest(cwd, line)[:12]
         self._files, self._record_file = self._folder / "files", self._folder / "record.json"
 
@@ -85,12 +90,12 @@ class Setup:
             for path, entry in self._tree.entries.items()
             if f"{path}/".startswith(starts) or self._is_read(path, entry.mode)
         }
-        return digest(files, self._installed)
+        return digest(files, self._from_checkout)
 
     def _is_read(self, path: str, mode: str) -> bool:
         """Whether an install may read the file. A submodule stands for the manifests inside it."""
         is_manifest = names_dependencies(path) or steers_installs(path) or mode == SUBMODULE_MODE
-        return is_manifest and concerns(path, self._cwd)
+        return path in self._named or (is_manifest and concerns(path, self._cwd))
 
 
 def concerns(manifest: str, cwd: str) -> bool:

@@ -149,7 +149,8 @@ class Workspace:
         if not command.setup:
             return None
         packages, tree = self._packages, self.repo.tree(commit)
-        setup = Setup(self._lasting, command.cwd, command.setup, tree, packages.installed_fingerprint)
+        from_checkout = packages.installed_fingerprint + self.ignored.content_digest(command.borrow)
+        setup = Setup(self._lasting, command.cwd, command.setup, tree, from_checkout)
         if (kept := setup.result(packages.origins)) is None:
             progress(f"setup of `{command.name}`", 0, 1)
             setup.forget()
@@ -184,8 +185,10 @@ class Workspace:
 
     def _link_neighbours(self) -> None:
         """Link the folders beside the checkout, for dependencies that a manifest names as `../library`."""
-        beside = self.repo.root.parent
+        # Beside a work tree that lies inside another are that one's own files.
+        outermost = min(filter(self.repo.root.is_relative_to, self._work_trees))
+        beside = outermost.parent
         for entry in os.scandir(beside) if os.access(beside, os.R_OK) else ():
             link = self.folder.with_name(entry.name)
             if link != self.folder and not entry.name.startswith(".") and os.path.isdir(entry):  # noqa: PTH112
-                link.symlink_to(self.folder if Path(entry.path) == self.repo.root else entry.path)
+                link.symlink_to(self.folder if Path(entry.path) == outermost else entry.path)

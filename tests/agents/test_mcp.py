@@ -48,7 +48,7 @@ def test_a_session_with_the_sdks_client(branch, tmp_path):
     server = StdioServerParameters(
         command=sys.executable,
         args=["-P", "-m", "loopgate", "mcp"],
-        env={**os.environ, "PYTHONPATH": str(Path(__file__).parents[2]), "TMPDIR": str(scratch)},
+        env={**os.environ, "PYTHONPATH": str(Path(__file__).parents[2]), "LOOPGATE_COPIES": str(scratch)},
     )
     steps = []
 
@@ -61,11 +61,11 @@ def test_a_session_with_the_sdks_client(branch, tmp_path):
             task = await client.call_tool("task")
             assert json.loads(task.content[0].text) == task.structured_content
             pipe = await anyio.to_thread.run_sync(alive.open, abandon_on_cancel=True)
-            assert list(scratch.iterdir())
+            assert list(scratch.glob("*/*/scratch"))
             group.cancel_scope.cancel()
         with pipe:
             await anyio.to_thread.run_sync(pipe.read, abandon_on_cancel=True)
-        while list(scratch.iterdir()):
+        while list(scratch.glob("*/*/scratch")):
             await anyio.sleep(0.02)
 
     async def session():

@@ -80,6 +80,21 @@ def test_a_python_install_leads_to_the_commit(project, kind, place):
     assert printed_by(project, f"{place}/bin/python {IMPORT}; {place}/bin/admin") == "feature\nfeature"
 
 
+@pytest.mark.parametrize(("root", "is_found"), [("web", True), (".", False)])
+def test_a_copied_install_with_another_layout_is_never_tested_in_place_of_the_commit(project, root, is_found):
+    project.git("switch", "--quiet", "feature")
+    project.commit({"web/lib/admin.py": "print('feature')\n"})
+    record = json.dumps({"url": (project.path / root).resolve().as_uri(), "dir_info": {}})
+    files = {
+        "admin.py": "print('main')\n",
+        "a.dist-info/direct_url.json": record,
+        "a.dist-info/RECORD": "admin.py,,",
+    }
+    environment(project.path / ".venv", files)
+    results = results_of(project, "admin | grep feature")
+    assert (results.findings, len(results.unfinished)) == ((), 0 if is_found else 1)
+
+
 def test_a_module_that_the_commit_deletes_is_gone_from_a_namespace_package(project):
     environment(project.path / ".venv", installed("path", project.path / SOURCE))
     assert "No module named 'space'" in printed_by(project, ".venv/bin/python -c 'import space.gone'")

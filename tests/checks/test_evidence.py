@@ -238,12 +238,17 @@ def go_events(*events):
 @pytest.mark.parametrize(
     ("events", "failing"),
     [
-        ([("run", "b", "TestB"), ("fail", "b", "TestB"), ("fail", "b")], "b.TestB"),
-        ([("run", "b", "TestHangs"), ("output", "b", "TestHangs", "panic"), ("fail", "b")], "b.TestHangs"),
-        ([("output", "b", "", "[build failed]"), ("fail", "b")], "b"),
+        ([("run", "b", "TestB"), ("fail", "b", "TestB"), ("fail", "b")], ["b.TestB"]),
+        (
+            [("run", "b", "TestHangs"), ("output", "b", "TestHangs", "panic"), ("fail", "b")],
+            ["b.TestHangs", "b"],
+        ),
+        ([("output", "b", "", "[build failed]"), ("fail", "b")], ["b"]),
     ],
 )
 def test_every_way_in_which_go_fails_blocks(sandbox, events, failing):
     report = b"go: downloading x\r\n" + go_events(("pass", "a", "TestA"), ("pass", "a"), *events)
     results = after(sandbox, {}, {"a.txt": ""}, evidence={"go.json": report})
-    assert [finding.title for finding in results.findings if finding.blocks] == [f"A test fails: {failing}"]
+    assert [finding.title for finding in results.findings if finding.blocks] == [
+        f"A test fails: {name}" for name in failing
+    ]

@@ -24,6 +24,7 @@ def test_a_red_main_escalates_until_a_person_waives_it(sandbox, checks, loopgate
     sandbox.commit(EDIT)
     report = checks()
     assert (report.verdict, report.blockers, report.handoff.fix) == ("escalate", (), ())
+    assert report.reasons[-1] == "The base fails too, in `tests`."
     (question,) = report.gaps
     assert "such as a migrated database" in question.description
     assert "hides any other failure" in question.description
@@ -172,6 +173,12 @@ def test_another_jobs_results_escalate_in_the_same_way(sandbox, loopgate, checks
     [
         ("<Cart object at 0x7f3a9c>", "<Cart object at 0x7fe210>"),
         ("got 0xc000012345, Cart@1b6d3586", "got 0xc0000a8f10, Cart@4554617c"),
+        (
+            "panic: nil [pc=0x6a31c3]\ngoroutine 7 [running]:\nf({0x741e60?})",
+            "panic: nil [pc=0x6b0000]\ngoroutine 9 [running]:",
+        ),
+        ("[<shop.Some...7f8658628c50>]", "[<shop.Some...7f11aa628d90>]"),
+        ("no 1b4e28ba-2fa1-11d2-883f-0016d3cca427", "no 6fa459ea-ee8a-3ca4-894e-db77e160355e"),
         ("refused: 127.0.0.1:40213", "refused: 127.0.0.1:51777"),
         ("at 2026-12-30T10:00:01.5Z, after 5.01s", "at 2026-12-31T23:59:59.25Z, after 5.3s"),
         ("no /tmp/pytest-of-a/pytest-1/x.db", "no /tmp/pytest-of-a/pytest-22/x.db"),
@@ -194,6 +201,8 @@ def test_addresses_times_and_places_are_no_part_of_a_message(first, second):
         ("E   assert 0xff == 0", "E   assert 0xfe == 0"),
         ("due on 2026-01-02", "due on 2026-01-03"),
         ("no file data/a.csv", "no file data/b.csv"),
+        ("assert '61s' == '60s'", "assert '9999s' == '60s'"),
+        ("timeout\n>   quoted", "bad value\n>   quoted"),
         ("TimeoutError", "AssertionError"),
     ],
 )

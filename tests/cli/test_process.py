@@ -20,7 +20,7 @@ def project(sandbox, tmp_path, monkeypatch):
     sandbox.commit({".gitignore": ".env\n"})
     sandbox.commit({"a.txt": "a\n", ".env": "a\n", "../gate.toml": ""})
     (tmp_path / "scratch").mkdir()
-    monkeypatch.setenv("TMPDIR", str(tmp_path / "scratch"))
+    monkeypatch.setenv("LOOPGATE_COPIES", str(tmp_path / "scratch"))
     os.mkfifo(tmp_path / "alive")
     return sandbox
 
@@ -50,7 +50,7 @@ def signalled(arguments, number, tmp_path, stdin=None):
 def test_a_signal_stops_the_command_and_removes_the_copy(project, tmp_path, number):
     project.write({"../gate.toml": command(lingering(tmp_path))})
     assert signalled([*LOOPGATE, "review", *REVIEW], number, tmp_path) == (130, INTERRUPTED)
-    assert not list((tmp_path / "scratch").iterdir())
+    assert not list(tmp_path.glob("scratch/*/*/scratch"))
 
 
 def test_the_command_does_not_outlive_a_kill(project, tmp_path):
@@ -75,7 +75,7 @@ def test_a_signal_to_the_hook_reaches_loopgate(project, tmp_path, loopgate):
     hook = [".git/hooks/pre-push", "origin", tmp_path / "origin.git"]
     with (tmp_path / "refs").open() as refs:
         assert signalled(hook, signal.SIGTERM, tmp_path, refs) == (130, INTERRUPTED)
-    assert not list((tmp_path / "scratch").iterdir())
+    assert not list(tmp_path.glob("scratch/*/*/scratch"))
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,10 @@ def pipeline(sandbox, reviewer, tmp_path):
     """Commits to a branch and runs the recipe on it, each job in a clone of its own."""
     sandbox.commit({CONFIG: TESTS, "test.sh": "true\n", "task.md": "Add up the prices\n"})
     sandbox.git("switch", "--quiet", "--create", "totals")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    # With the whole environment on the PATH, each job would copy it.
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/loopgate").symlink_to(Path(sys.executable).with_name("loopgate"))
+    path = f"{tmp_path}/bin{os.pathsep}{os.environ['PATH']}"
 
     def job(name, script, results=None):
         sandbox.git("clone", "--quiet", sandbox.path, tmp_path / name)

@@ -265,6 +265,15 @@ def test_a_copy_of_a_blocked_branch_is_not_its_parent(clone, review, pre_push, m
     assert [pre_push(clone, "origin", *refspecs).exit_code for refspecs in pushes] == [1, 1, 1]
 
 
+def test_a_copy_of_blocked_work_is_no_parent_for_a_new_branch_either(clone, review):
+    clone.branch("feature", {"a.py": "def broken(:\n"})
+    assert review("--checks-only").verdict == "revise"
+    clone.publish("origin", "feature:backup")
+    clone.git("switch", "--quiet", "--create", "second")
+    clone.commit({"b.py": "value = 1\n"})
+    assert review("--checks-only").verdict == "revise"
+
+
 def test_a_reviewers_blocker_outlasts_a_copy_and_a_pass_of_the_checks(clone, reviewer, review, pre_push):
     reviewer.objects_to(BAD)
     clone.branch("totals", shop(BAD))

@@ -112,7 +112,7 @@ def test_pytest_is_found_in_the_usual_places(commands, path, text):
     ("lock_file", "setup"),
     [
         ("uv.lock", "uv sync --extra tests"),
-        ("none", "python3 -m venv .venv && .venv/bin/pip install -q -e '.[tests]' pytest"),
+        ("none", "python3 -m venv --clear .venv && .venv/bin/pip install -q -e '.[tests]' pytest"),
     ],
 )
 def test_setup_installs_the_extra_that_has_pytest(commands, lock_file, setup):
@@ -123,16 +123,26 @@ def test_setup_installs_the_extra_that_has_pytest(commands, lock_file, setup):
 @pytest.mark.parametrize(
     ("script", "run"),
     [
-        ("tsc && vitest", "npm run test -- --reporter=default --reporter=junit --outputFile=junit-test.xml"),
+        (
+            "tsc && vitest",
+            "CI=true npm run test -- --reporter=default --reporter=junit --outputFile=junit-test.xml",
+        ),
         ("jest --coverage src", "npm run test -- --json --outputFile=report-test.json"),
         ("mocha test/", "npm run test -- --reporter xunit --reporter-option output=junit-test.xml"),
         ("vitest run && tsc", "npm run test"),
+        ("jest --watch", "npx --no-install jest --json --outputFile=report-test.json"),
         ("node test.js", "npm run test"),
     ],
 )
 def test_a_script_is_asked_for_a_report_where_it_ends_with_its_runner(commands, script, run):
     (command,) = commands({"package.json": "\ufeff" + package(script), "package-lock.json": ""})
     assert (command.setup, command.run, len(command.evidence)) == ("npm ci", run, int("-test." in run))
+
+
+@pytest.mark.parametrize(("script", "start"), [("prisma generate", "npm run postinstall && "), ("husky", "")])
+def test_what_an_install_generates_is_generated_for_each_run(commands, script, start):
+    scripts = {"test": "node test.js", "postinstall": script}
+    assert commands({"package.json": json.dumps({"scripts": scripts})})[0].run == f"{start}npm run test"
 
 
 def test_members_share_one_install_and_run_for_any_change(commands):

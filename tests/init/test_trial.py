@@ -49,7 +49,7 @@ def test_nothing_runs_after_a_no(sandbox, loopgate, tmp_path, monkeypatch):
 def test_a_failing_suite_stays_a_comment_that_says_why(sandbox, loopgate):
     sandbox.commit(PROJECT | {"tests/test_red.py": "def test_red():\n    assert False\n"})
     assert (
-        "Left `test` off, because 1 test failed: tests.test_red.test_red."
+        "Left `test` off, because 1 test failed: tests.test_red.test_red (AssertionError"
         in loopgate("init", "--try-commands").stderr
     )
     assert switched_on(sandbox) == () and "test_red" in (sandbox.path / CONFIG).read_text()
@@ -82,6 +82,14 @@ def test_setup_is_kept_if_it_works(sandbox, loopgate, install, setup):
     sandbox.write({} if setup else {"node_modules/dep/a.js": ""})
     loopgate("init", "--try-commands")
     assert [command.setup for command in switched_on(sandbox)] == [setup]
+
+
+def test_generated_code_is_built_where_the_build_makes_it(sandbox, loopgate):
+    files = {"test.sh": "test -e gen/a.js", "build.sh": "mkdir gen; touch gen/a.js", "install.sh": ""}
+    sandbox.commit(files | {"package.json": SCRIPTS, ".gitignore": "gen/\n", "gen/a.js": ""})
+    loopgate("init", "--try-commands")
+    (command,) = switched_on(sandbox)
+    assert (command.run, command.borrow) == ("npm run build && npm run test", ())
 
 
 def test_make_is_tried_when_the_runner_alone_fails(sandbox, loopgate):

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from tests.support.proving import command
 from tests.support.red_main import WITH_EVIDENCE, WITHOUT_EVIDENCE, branch, start, waived_id
 from tests.support.shop import decide
 
@@ -30,8 +31,11 @@ def test_it_lasts_two_weeks_on_any_branch_while_the_same_tests_fail_alike(sandbo
     assert review("--checks-only").verdict == "pass"
     for files, why in (
         ({"failing": "flaky timed out after 7s\nbroken no\n"}, "it was for other failing tests."),
-        ({"failing": "flaky 3 is not 2\n"}, "a test now fails with another message."),
-        ({"failing": "slow no answer\n", "nothing-passes": ""}, "no test passes this time."),
+        ({"failing": "flaky 3 is not 2\n"}, "a second waiver covers this change."),
+        (
+            {"failing": "slow no answer\n", "nothing-passes": ""},
+            "no test passes this time, or the run was cut short.",
+        ),
         ({"failing": "\n", "nothing-passes": None, "lint-error": ""}, "no test is named this time."),
     ):
         sandbox.commit(files)
@@ -55,6 +59,27 @@ def test_with_no_named_test_or_none_that_passes_it_covers_this_change_only(sandb
     sandbox.commit({"b.py": "b = 1\n"})
     report = review("--checks-only")
     assert (report.verdict, "only the change for which it was given" in report.notes[0]) == ("revise", True)
+
+
+@pytest.mark.parametrize("then", ["sleep 60", "rm more.xml", "kill -9 $$"])
+def test_it_does_not_cover_a_run_that_is_cut_short(sandbox, review, waived, then):
+    line = "sh test.sh; echo '<testsuite/>' > more.xml; . ./then.sh; false"
+    waived(command(line, evidence=["junit.xml", "more.xml"], timeout=2), **{"then.sh": ""})
+    sandbox.commit({"then.sh": then})
+    assert review("--checks-only").verdict == "revise"
+
+
+def test_a_message_that_always_varies_is_covered_for_one_change_by_a_second_waiver(sandbox, loopgate, review):
+    start(
+        sandbox,
+        config=WITH_EVIDENCE.replace("sh test.sh", "test ! -e a.py || echo dice $$ > failing; sh test.sh"),
+    )
+    sandbox.commit({"a.py": "a = 1\n"})
+    for _ in range(2):
+        decide(loopgate, "waive", waived_id(review("--checks-only")))
+    assert review("--checks-only").verdict == "pass"
+    sandbox.commit({"a.py": "a = 2\n"})
+    assert review("--checks-only").verdict == "revise"
 
 
 def test_one_waiver_covers_a_flood_of_failures(waived):

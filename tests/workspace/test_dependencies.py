@@ -95,6 +95,20 @@ def test_a_version_that_pnpm_keeps_and_does_not_use_is_not_installed(project):
     )
 
 
+def test_a_patch_has_to_be_applied(project):
+    patch = "--- a/node_modules/dep/a.js\n+++ b/node_modules/dep/a.js\n@@ -1 +1 @@\n-old\n+new\n"
+    assert "is not applied" in why(
+        project, {"node_modules/dep/a.js": "old\n"}, {"patches/dep+1.0.0.patch": patch}
+    )
+    project.write({"node_modules/dep/a.js": "new\n"})
+    assert checked(project, config=command("true")).unfinished == ()
+    lock = NODE_FILES["pnpm-lock.yaml"]
+    before = {"pnpm-lock.yaml": lock("1.0.0"), "node_modules/.pnpm/lock.yaml": lock("1.0.0")} | installed(
+        "1.0.0"
+    )
+    assert "patch abcdef12" in why(project, before, {"pnpm-lock.yaml": lock("1.0.0(patch_hash=abcdef12)")})
+
+
 def test_plug_n_play_is_read(project):
     before = {".gitignore": ".pnp.cjs\n", ".pnp.cjs": '["dep", "npm:1.0.0"],', "package.json": asks("1")}
     assert "1.0.0 is installed" in why(project, before, {"package.json": asks("2")})
@@ -238,6 +252,16 @@ class TestSetup:
             project.commit(files)
             printed("true", setup=setup)
         assert log.read_text() == "ran\nran\n"
+
+    def test_it_runs_when_its_script_or_an_env_file_changes(self, project, printed, log):
+        for files in (
+            {"install.sh": f"echo ran >> {log}\n"},
+            {"install.sh": f"echo again >> {log}\n"},
+            {".env": "A=1"},
+        ):
+            project.commit(files)
+            printed("true", setup="sh ./install.sh")
+        assert log.read_text().split() == ["ran", "again", "again"]
 
     def test_each_project_has_its_own(self, project, log):
         def of(name):

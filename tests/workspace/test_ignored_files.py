@@ -6,7 +6,7 @@ import venv
 
 import pytest
 
-from tests.support.checking import checked
+from tests.support.checking import checked, made_up
 from tests.support.git import Sandbox
 from tests.support.proving import PRICE, PROJECT, command, proving
 from tests.support.pushing import write_script
@@ -75,14 +75,31 @@ def test_the_commits_own_file_outranks_a_borrowed_one(project, printed):
     assert (printed("cat gen/a", borrow=["gen/"]), project.git("rev-parse", "HEAD")) == (["committed"], head)
 
 
-@pytest.mark.parametrize("path", [".env", "gen/rates.json"])
+@pytest.mark.parametrize("path", [".env", "gen/rates.json", "node_modules/rates.json"])
 @pytest.mark.parametrize("settings", [command, lambda run, **more: proving(run=run, **more)])
 def test_a_kept_result_depends_on_what_was_borrowed(sandbox, review, path, settings):
-    sandbox.commit({CONFIG: settings(f"grep -q good {path}", borrow=["gen/"]), ".gitignore": ".env\ngen/\n"})
+    sandbox.commit(
+        {
+            CONFIG: settings(f"grep -q good {path}", borrow=["gen/"]),
+            ".gitignore": ".env\ngen/\nnode_modules/\n",
+        }
+    )
     sandbox.commit({"a.py": "a = 1\n", path: "good"})
     assert [review("HEAD~1", "--checks-only").replayed for _ in range(2)] == [False, True]
     sandbox.write({path: "evil"})
     assert review("HEAD~1", "--checks-only").verdict != "pass"
+
+
+def test_a_password_in_an_env_file_is_masked_in_the_output(project):
+    project.write({".env": f"DB_PASSWORD={made_up(16)}\n"})
+    (failure,) = checked(project, config=command(". ./.env; echo refused $DB_PASSWORD; false")).findings
+    assert failure.evidence[0].quote == "refused [redacted]"
+
+
+def test_a_work_tree_inside_the_checkout_does_not_reach_that_ones_files(project, printed):
+    project.write({"node_modules/dep/x.js": ""})
+    project.git("worktree", "add", "--quiet", "--detach", "inner")
+    assert printed("ls -d ../node_modules ../pkg 2>&-", Sandbox(project.path / "inner")) == []
 
 
 def test_a_variable_does_not_lead_to_an_ignored_file(project, printed, monkeypatch):

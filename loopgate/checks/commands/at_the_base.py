@@ -38,9 +38,9 @@ def compare(head: CommandResult, base: CommandResult, commit: str, *, with_dropp
     # Two tests can share a name and a message, and then only their number tells that another has failed.
     new = now - before
     if head.cases and base.cases:
-        is_same_failure = not new and bool(now) == bool(before)
+        is_same_failure = not new and bool(now) == bool(before) and head.was_cut_short == base.was_cut_short
     else:
-        is_same_failure = (head.status is None) == (base.status is None)
+        is_same_failure = head.was_killed == base.was_killed
     dropped = _that_ran(base) - _that_ran(head) if with_dropped_tests else Counter[str]()
     return AtTheBase(
         commit,

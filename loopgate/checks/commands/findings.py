@@ -9,6 +9,7 @@ from loopgate.checks.commands.result import AtTheBase, CommandResult
 from loopgate.checks.commands.running import how_it_failed
 from loopgate.checks.evidence.check import file_stem
 from loopgate.checks.evidence.failures import FailingTests, failure_hash, name_hash, title_of
+from loopgate.checks.evidence.junit import JUnitCase
 from loopgate.checks.results import CheckResults, found, joined, tidied
 from loopgate.domain.decisions import WAIVER_HIDES_MORE
 from loopgate.domain.findings import COMMAND_RULE, TEST_RULE, Evidence, Finding, Gap, finding_id
@@ -49,29 +50,33 @@ class CommandFindings:
     @cached_property
     def failures(self) -> tuple[Finding, ...]:
         """The findings of its exit status and of its reports, apart from tests that fail at the base too."""
-        new = [case for case in self._tests.cases if failure_hash(case) not in self._base.old_failures]
-        # Old failures are no blockers of their own, so they need the command's finding to stand for them.
-        needs_own_finding = (
-            self.result.status != 0 or self._base.fails_alike or len(new) < len(self._tests.cases)
-        )
-        tests = [] if self._base.fails_alike else self._tests.findings(new)
+        old = set(self._base.old_failures)
+        new = [case for case in self._tests.cases if failure_hash(case) not in old]
+        tests = [] if self._base.fails_alike else new
         alerts = [alert for reading in self.result.readings for alert in reading.alerts]
-        return tuple(map(self._identified, [*[self._command_failure()] * needs_own_finding, *tests, *alerts]))
+        findings = [*self._tests.findings(tests), *alerts]
+        # A failing test that is no blocker of its own needs the command's finding to stand for it.
+        if self.result.status != 0 or len(tests) < len(self._tests.cases):
+            findings.insert(0, self._command_failure())
+        return tuple(map(self._identified, findings))
 
     @cached_property
     def _old_failures(self) -> tuple[Finding, ...]:
-        """The failing tests beside a new failure that are not the author's."""
-        old = [case for case in self._tests.cases if failure_hash(case) in self._base.old_failures]
-        shown = self._tests.cases if self._base.fails_alike else old
-        note = f"It fails at the merge base {self._base.commit[:8]} too."
-        return tuple(
-            replace(self._identified(test), required_change="", note=note)
-            for test in self._tests.findings(shown)
-        )
+        """The failing tests that may not be the author's."""
+        cases = self._tests.cases if self._base.fails_alike else self._old_cases
+        subject = "It" if self._old_cases else "Its command"
+        note = f"{subject} fails at the merge base {self._base.commit[:8]} too."
+        findings = map(self._identified, self._tests.findings(cases))
+        return tuple(replace(finding, required_change="", note=note) for finding in findings)
+
+    @cached_property
+    def _old_cases(self) -> list[JUnitCase]:
+        old = set(self._base.old_failures)
+        return [case for case in self._tests.cases if failure_hash(case) in old]
 
     @cached_property
     def _tests(self) -> FailingTests:
-        return FailingTests(self.review, self.command.name, self.result.readings)
+        return FailingTests(self.review, self.command.name, self.result.readings, self.result.was_cut_short)
 
     @property
     def _base(self) -> AtTheBase:
@@ -85,7 +90,7 @@ class CommandFindings:
             "blocking",
             self._output(result.output),
             title=f"The command `{command.name}` fails",
-            problem=f"`{command.run}` {how}.",
+            problem=f"`{command.run}` {how}{result.lacks_report and ', and '}{result.lacks_report}.",
             fix="" if self._base.fails_alike else "Make the command pass on this commit.",
         )
         said = "\n".join([result.output, *(case.detail for case in self._tests.cases)])
@@ -99,18 +104,21 @@ class CommandFindings:
         how = (
             f"with the same messages from {names}"
             if self._base.old_failures
-            else "with no failing test to compare"
+            else "with no reports of failing tests to compare"
         )
+        lacks_report = self.result.lacks_report
         sentences = [
             f"The command `{self.command.name}` fails at the merge base {self._base.commit[:8]} too, {how}.",
+            *([f"With the change, {lacks_report}."] if lacks_report else []),
             "The base ran second, so the cause could be something that the change left behind, "
             "such as a migrated database.",
             *self._left_out(),
             WAIVER_HIDES_MORE,
         ]
         shown = self.result.output or "\n".join(case.detail for case in self._tests.cases[:1])
-        evidence = (self._output(shown),) if shown else ()
-        yield Gap("fails_at_base", " ".join(sentences), evidence=evidence, finding=self.failures[0].id)
+        yield Gap(
+            "fails_at_base", " ".join(sentences), evidence=(self._output(shown),), finding=self.failures[0].id
+        )
 
     def _left_out(self, only_named_in: str | None = None) -> Iterator[str]:
         """Sentences on the ignored files that the command did not get, since it may have missed one."""
@@ -134,7 +142,7 @@ class CommandFindings:
             details.append(f"It borrowed from the checkout: {listed(result.borrowed, _MOST_NAMED)}.")
         outcome = "failed" if result.fails else "passed"
         yield " ".join([f"The command `{command.name}` (`{command.run}`) {outcome}.", *details])
-        if old := [case.name for case in self._tests.cases if failure_hash(case) in self._base.old_failures]:
+        if old := [case.name for case in self._old_cases]:
             yield f"{counted(len(old), 'test')} failed at the merge base too: {listed(old, _MOST_NAMED)}."
 
     def _flaky(self, failed_before: Collection[str] | None) -> CheckResults:

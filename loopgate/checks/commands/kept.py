@@ -25,7 +25,7 @@ class KeptResults:
 
     def __init__(self, review: Review, store: Store) -> None:
         self._review, self._store = review, store
-        self._files = digest(tree_of(review.repo, review.change.span.head), review.borrowed_digest)
+        self._files = digest(tree_of(review.repo, review.change.span.head), review.checkout_digest)
         self._failures_key = digest("failed tests", self._files)
         self._failures: dict[str, list[str]] = json.loads(store.answer(self._failures_key) or "{}")
 

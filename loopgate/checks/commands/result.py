@@ -6,6 +6,9 @@ from loopgate.checks.evidence.junit import JUnitCase
 from loopgate.checks.evidence.reading import Reading
 from loopgate.domain.proof import Proof
 
+# How a shell reports a program that aborted, was killed, crashed or was terminated.
+_KILLED = (134, 137, 139, 143)
+
 
 @dataclass(frozen=True)
 class AtTheBase:
@@ -25,6 +28,7 @@ class AtTheBase:
 class CommandResult:
     """`missing` says why there is no result. `status` is None if the command did not end by itself.
 
+    `lacks_report` says which of its evidence a failed command left unwritten or unreadable.
     Of the checkout's ignored files, it had those in `borrowed`, and lacked `left_out` and `left_out_builds`.
     """
 
@@ -34,6 +38,7 @@ class CommandResult:
     status: int | None = None
     output: str = ""
     readings: tuple[Reading, ...] = ()
+    lacks_report: str = ""
     borrowed: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
     left_out_builds: tuple[str, ...] = ()
@@ -53,6 +58,14 @@ class CommandResult:
     @property
     def has_analysis_errors(self) -> bool:
         return any(alert.blocks for reading in self.readings for alert in reading.alerts)
+
+    @property
+    def was_killed(self) -> bool:
+        return self.status is None or self.status < 0 or self.status in _KILLED
+
+    @property
+    def was_cut_short(self) -> bool:
+        return self.was_killed or bool(self.lacks_report)
 
     @property
     def fails(self) -> bool:

@@ -37,6 +37,8 @@ def run_all(
     if not commands:
         return []
     host = review.request.host
+    # A command's output may show a password that only such a file names as one.
+    review.masked(review.ignored.small_texts([pattern for command in commands for pattern in command.borrow]))
     try:
         with open_workspace(
             review.repo, review.ignored, commands, host.environment, host.cache_dir

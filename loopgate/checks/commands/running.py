@@ -77,7 +77,7 @@ class CommandRunner:
         return self._with_evidence(command, result, written)
 
     def _with_evidence(self, command: Command, result: CommandResult, written: list[str]) -> CommandResult:
-        """A command that fails needs no evidence for that."""
+        """The result with its reports. Without them, a failure is still one, and a pass is no result."""
         folder, copy = self.workspace.folder_of(command), str(self.workspace.folder)
         absent = [name for name in command.evidence if not _matching(name, folder).intersection(written)]
         problems, readings = [f"it did not write {name}" for name in absent], []
@@ -93,11 +93,8 @@ class CommandRunner:
                 problems.append(str(error))
         problems += without_result(readings)
         result = replace(result, readings=tuple(readings))
-        return (
-            replace(result, missing=problems[0].removesuffix("."))
-            if problems and not result.fails
-            else result
-        )
+        problem = problems[0].removesuffix(".") if problems else ""
+        return replace(result, lacks_report=problem) if result.fails else replace(result, missing=problem)
 
     def _other_code_tested(self, command: Command, other: Tree, tested: Tree) -> str:
         """Why the run that has just ended may not have been of the commit's own code and packages."""

@@ -16,11 +16,15 @@ from loopgate.inputs.review import Review
 
 @dataclass(frozen=True)
 class FailingTests:
-    """The failures in all the reports of one command. `command` is its name, if it is known."""
+    """The failures in all the reports of one command. `command` is its name, if it is known.
+
+    With `was_cut_short`, the reports may lack tests that would have failed.
+    """
 
     review: Review
     command: str
     readings: Sequence[Reading]
+    was_cut_short: bool = False
 
     @property
     def cases(self) -> list[JUnitCase]:
@@ -39,16 +43,17 @@ class FailingTests:
             )
 
     def anchor(self, cases: Sequence[JUnitCase]) -> Anchor:
-        """Unless tests are named and some pass, a failure says too little to be known again elsewhere."""
+        """What a waiver of these failures is bound to."""
         if not cases:
             return Anchor("change")
         some_pass = any(case.outcome == "passed" for reading in self.readings for case in reading.cases or ())
-        is_known_elsewhere = some_pass and all(case.is_a_test for case in cases)
+        names_all = not self.was_cut_short and all(case.is_a_test for case in cases)
         return Anchor(
             "tests",
             name=self.command,
-            code="" if is_known_elsewhere else self.review.change.digest,
-            edits=tuple(sorted({name_hash(case.name) for case in cases})),
+            code=self.review.change.digest,
+            one_change_only=not (names_all and some_pass),
+            edits=tuple(sorted({name_hash(case.name) for case in cases})) if names_all else (),
             failures=tuple(sorted(map(failure_hash, cases))),
         )
 

@@ -26,10 +26,10 @@ def read_runner_json(name: str, data: bytes, root: str = "") -> list[JUnitCase] 
 
 
 def _go_cases(events: list[dict[str, Any]]) -> Iterator[JUnitCase]:
-    """A test that never ends has failed. So has a package that fails with no test to show for it."""
+    """A test that never ends has failed. So has a package whose failing tests are not all its failure."""
     output: dict[tuple[str, str], list[str]] = defaultdict(list)
     running: dict[tuple[str, str], None] = {}
-    explained = set()
+    explained: dict[str, bool] = {}
     for event in events:
         package, test = str(event.get("Package") or event.get("ImportPath", "")), str(event.get("Test", ""))
         output[package, test].append(str(event.get("Output", "")))
@@ -38,12 +38,14 @@ def _go_cases(events: list[dict[str, Any]]) -> Iterator[JUnitCase]:
             running[package, test] = None
         elif test and outcome:
             running.pop((package, test), None)
-            explained |= {package} if outcome == "failed" else set()
+            # A panic ends the package's run, so its test does not explain what that leaves out.
+            if outcome == "failed":
+                explained[package] = "\npanic: " not in "".join(output[package, test])
             yield _go_case(package, test, outcome, output[package, test])
         elif outcome == "failed":
             unfinished = [key for key in running if key[0] == package]
             yield from (_go_case(*key, "failed", output[key]) for key in unfinished)
-            if not unfinished and package not in explained:
+            if unfinished or not explained.get(package):
                 detail = "".join(output[str(event.get("FailedBuild")), ""] + output[package, ""])
                 yield JUnitCase(package, "failed", detail, is_a_test=False)
 

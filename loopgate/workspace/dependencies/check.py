@@ -1,6 +1,7 @@
 """Comparing what a change does to its dependencies with the packages on which a command has just run."""
 
 import posixpath
+import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
@@ -13,7 +14,7 @@ from loopgate.workspace.environment import project_environment
 from loopgate.workspace.setups import concerns, is_own_manifest
 from loopgate.workspace.workspace import Workspace
 
-_PYTHON_START_SECONDS = 15
+_QUESTION_SECONDS = 15
 
 
 def mismatches(workspace: Workspace, command: Command, old: Tree, new: Tree) -> list[str]:
@@ -26,11 +27,33 @@ def mismatches(workspace: Workspace, command: Command, old: Tree, new: Tree) -> 
     ]
     manifests = sorted(path for path in changed if names_dependencies(path) and concerns(path, command.cwd))
     found = list(_outdated_copies(workspace.folder, command, new, sorted(changed)))
-    if manifests and not command.setup:
-        found += _moved_versions(
-            workspace, command, [(Manifest.read(old, path), Manifest.read(new, path)) for path in manifests]
-        )
+    if not command.setup:
+        edits = [(Manifest.read(old, path), Manifest.read(new, path)) for path in manifests]
+        found += _moved_versions(workspace, command, edits) if edits else ()
+        found += _unapplied_patches(workspace, command, new, sorted(changed))
     return found
+
+
+def _unapplied_patches(
+    workspace: Workspace, command: Command, tree: Tree, changed: Sequence[str]
+) -> Iterator[str]:
+    """The edited patches of patch-package, which no lock file names, that the packages do not have."""
+    for path in (path for path in changed if path.endswith(".patch") and concerns(path, command.cwd)):
+        if "+++ b/node_modules/" in Manifest.read(tree, path).text:
+            project = "/".join(PurePosixPath(path).parts[:-2])
+            undo = [
+                "git",
+                "-C",
+                str(workspace.folder),
+                "apply",
+                "--reverse",
+                "--check",
+                f"--directory={project}",
+                "--",
+                path,
+            ]
+            if workspace.run(command, shlex.join(undo), _QUESTION_SECONDS).status != 0:
+                yield f"{path} is not applied"
 
 
 def _moved_versions(
@@ -61,7 +84,7 @@ def _search_paths(workspace: Workspace, command: Command, folder: str) -> list[l
         in_own = [path for path in started if any(entry.startswith(f"{own}/") for entry in path)]
         return in_own or [[str(packages) for packages in own.glob("lib/*/site-packages")]]
     if not started:
-        workspace.run(command, "python3 -c ''", _PYTHON_START_SECONDS)
+        workspace.run(command, "python3 -c ''", _QUESTION_SECONDS)
     return workspace.python.search_paths()
 
 

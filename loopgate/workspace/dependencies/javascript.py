@@ -15,7 +15,8 @@ LOCK_FILES = ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yar
 FILES = ("package.json", "pnpm-workspace.yaml", *LOCK_FILES)
 _IN_YARN_LOCK = re.compile(r'(?m)^"?(@?[^@\s"]+)@.*:\n\s+version:? "?([^"\s]+)')
 _IN_PNPM_LOCK = re.compile(r"/?(@?[^@/]+(?:/[^@/\d][^@/]*)?)[@/](\d[^(_]*)")
-_GIT_COMMIT = re.compile(r"(?:git[+:@]\S*#|tar\.gz/|commit[=:] ?)([0-9a-f]{40})\b")
+# A Git commit, or the hash of a patch.
+_REVISION = re.compile(r"(?:git[+:@]\S*#|tar\.gz/|commit[=:] ?|hash=)([0-9a-z]{6,64})\b")
 _LOCAL = ("workspace:", "file:", "link:", "portal:", "catalog:", ".", "/", "~/")
 
 
@@ -57,10 +58,11 @@ def mismatches(
             yield f"{asks}, and no lock file shows that it is the one installed"
     if new.name in LOCK_FILES:
         yield from _left_behind(installed, new, before, wanted)
-        commits = set(_GIT_COMMIT.findall(new.text)) - set(_GIT_COMMIT.findall(old.text))
+        commits = set(_REVISION.findall(new.text)) - set(_REVISION.findall(old.text))
         absent = sorted(commit for commit in commits if installed.records and commit not in installed.records)
         yield from (
-            f"{new.path} asks for the commit {commit[:8]}, which is not installed" for commit in absent
+            f"{new.path} asks for the revision or patch {commit[:8]}, which is not installed"
+            for commit in absent
         )
 
 
