@@ -1,4 +1,5 @@
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,15 @@ settings.load_profile("seeded")
 GIT_CONFIG = "[user]\nname = Test Author\nemail = author@example.com\n[gc]\nauto = 0\n"
 # Otherwise each commit starts another process, and waits for the disk.
 GIT_CONFIG += "[maintenance]\nauto = false\n[core]\nfsync = none\n"
+IN_MEMORY = "/dev/shm"
+
+
+def pytest_configure():
+    """Makes the tests' thousands of repositories in memory, where there is room and programs can run."""
+    if "TMPDIR" not in os.environ and os.access(IN_MEMORY, os.W_OK):
+        memory = os.statvfs(IN_MEMORY)
+        if memory.f_bavail * memory.f_frsize > 2 * 2**30 and not memory.f_flag & os.ST_NOEXEC:
+            os.environ["TMPDIR"] = tempfile.tempdir = IN_MEMORY
 
 
 @pytest.fixture(autouse=True)

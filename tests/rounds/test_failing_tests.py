@@ -64,7 +64,7 @@ def test_with_no_named_test_or_none_that_passes_it_covers_this_change_only(sandb
 @pytest.mark.parametrize("then", ["sleep 60", "rm more.xml", "kill -9 $$"])
 def test_it_does_not_cover_a_run_that_is_cut_short(sandbox, review, waived, then):
     line = "sh test.sh; echo '<testsuite/>' > more.xml; . ./then.sh; false"
-    waived(command(line, evidence=["junit.xml", "more.xml"], timeout=2), **{"then.sh": ""})
+    waived(command(line, evidence=["junit.xml", "more.xml"], timeout=1), **{"then.sh": ""})
     sandbox.commit({"then.sh": then})
     assert review("--checks-only").verdict == "revise"
 
