@@ -1,12 +1,13 @@
 """The stages of a code review: scripted checks, then compliance, then quality."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from loopgate.checks.forgotten_places import leads
 from loopgate.checks.registry import CHECKS, Check, CostlyCheck, run_checks
+from loopgate.checks.results import CheckResults
 from loopgate.domain.change import ChangedFile
 from loopgate.domain.findings import SCOPE_RULE, Finding, Gap, StageName
 from loopgate.domain.outcome import Outcome, merged
@@ -56,26 +57,33 @@ class ChecksStage:
         results = run_checks(
             review, run.progress, ends_the_review, (carried, *self.checks), run.store, is_waived
         )
-        # A blocker that has a question is for a person. The question then holds the review, in its place.
-        still_open = {finding.id for finding in results.findings if finding.blocks and not is_waived(finding)}
-        questions = {gap.finding: gap for gap in results.questions if gap.finding in still_open}
-        findings = (
-            replace(finding, severity="important") if finding.id in questions else finding
-            for finding in results.findings
-        )
+        findings, questions = _with_questions_for_blockers(results, is_waived)
         # A marker that overrules a test or an approved scope always needs a person.
         any_marker_needs_a_person = request.trigger.loosening_needs_a_person
         markers = results.new_markers if any_marker_needs_a_person else results.overruling_markers
         gap = Gap("marker", "The change adds a marker that silences a check.", evidence=markers)
         return Outcome(
-            findings=tuple(findings),
-            gaps=(*questions.values(), *([gap] if markers else [])),
+            findings=findings,
+            gaps=(*questions, gap) if markers else questions,
             facts=results.facts,
             proof=results.proof,
             closed=now_in_scope(run.history, results.findings, markers_wait=bool(markers)),
             failures=request.failures + results.unfinished,
             repeatable=results.repeatable,
         )
+
+
+def _with_questions_for_blockers(
+    results: CheckResults, is_waived: Callable[[Finding], bool]
+) -> tuple[tuple[Finding, ...], tuple[Gap, ...]]:
+    """A blocker with a question is for a person. Until it is waived, the question holds the review for it."""
+    still_open = {finding.id for finding in results.findings if finding.blocks and not is_waived(finding)}
+    questions = {gap.finding: gap for gap in results.questions if gap.finding in still_open}
+    findings = (
+        replace(finding, severity="important") if finding.id in questions else finding
+        for finding in results.findings
+    )
+    return tuple(findings), tuple(questions.values())
 
 
 class ReviewerStage(ABC, Generic[Work]):

@@ -12,6 +12,8 @@ from loopgate.init.folders import Folder
 from loopgate.policy.paths import is_outside_the_product
 from loopgate.workspace.dependencies.manifests import strings, table
 
+Purpose = Literal["test", "lint"]
+
 
 class Line(NamedTuple):
     """A `run` line. If it has a `report`, `{report}` stands for a file with that suffix."""
@@ -30,7 +32,7 @@ class Candidate:
 
     folder: str
     toolchain: str
-    purpose: Literal["test", "lint"]
+    purpose: Purpose
     lines: tuple[Line, ...]
     install_folder: str
     proves: tuple[str, ...] = ()
@@ -116,6 +118,7 @@ _PYTHON_MANAGERS = {
 _PYTHON_BUILD = "python3 -m pip install -q --require-virtualenv --no-deps -e ."
 _PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "Pipfile", "requirements.txt")
 _PYTEST_SETTINGS = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")
+_NAMES_PYTEST = re.compile(r"""(?m)(?:^\s*|["'\[.:]\s*)pytest(?:$|[\]"'\s<>=~.\[-])""")
 _PYTEST_FILE = re.compile(r"(?:^|/)(?:conftest|test_\w*|\w*_test)\.py$")
 _REQUIREMENTS = re.compile(
     r"requirements\.txt|(?:requirements[-_./](?:dev|test)\w*|(?:dev|test)s?[-_/]requirements)\.txt"
@@ -212,29 +215,18 @@ def _python(folder: Folder) -> Iterator[Candidate]:
         return
     name, install_folder = _manager_of(folder, _PYTHON_MANAGERS, "")
     requirements = sorted(filter(_REQUIREMENTS.fullmatch, folder.files()))
-    texts = [folder.read(file).text for file in (*_PYTHON_MANIFESTS, *requirements)]
-    is_named = any(
-        re.search(r"""(?m)(?:^\s*|["'\[.:]\s*)pytest(?:$|[\]"'\s<>=~.\[-])""", text) for text in texts
-    )
-    own_files = (file for file in folder.files() if not is_outside_the_product(posixpath.dirname(file)))
-    has_tests = (folder.has(*_PYTHON_MANIFESTS) or not folder.path) and any(
-        map(_PYTEST_FILE.search, own_files)
-    )
 
-    def candidate(tool: str, purpose: Literal["test", "lint"]) -> tuple[str, Candidate]:
-        group, extra = _list_with(folder, tool)
-        options = (
-            f" --group {shlex.quote(group)}" if group else f" --extra {shlex.quote(extra)}" if extra else ""
-        )
-        options *= name == "uv"
-        manager = _PYTHON_MANAGERS.get(name)
-        setup = manager.setup + options if manager else _pip_setup(folder, requirements)
-        call = f"{manager.launch}{options} {tool}" if manager else tool
+    def candidate(tool: str, purpose: Purpose) -> tuple[str, Candidate]:
+        """How the tool is called, and a candidate that has no lines yet."""
+        call, setup = tool, _pip_setup(folder, requirements)
+        if manager := _PYTHON_MANAGERS.get(name):
+            options = _uv_options(folder, tool) if name == "uv" else ""
+            call, setup = f"{manager.launch}{options} {tool}", manager.setup + options
         return call, Candidate(
             folder.path, "python", purpose, (), install_folder.path, setup=setup, runs_subfolders=True
         )
 
-    if is_named or has_tests or folder.has(*_PYTEST_SETTINGS):
+    if _may_use_pytest(folder, requirements):
         call, test = candidate("pytest", "test")
         # `python -m` also finds a project that is not installed.
         calls = (call, call.removesuffix("pytest") + "python3 -m pytest")
@@ -249,8 +241,23 @@ def _python(folder: Folder) -> Iterator[Candidate]:
         yield replace(lint, lines=(Line(f"{call} check"),))
 
 
+def _may_use_pytest(folder: Folder, requirements: list[str]) -> bool:
+    manifests = (folder.read(file).text for file in (*_PYTHON_MANIFESTS, *requirements))
+    own_files = (file for file in folder.files() if not is_outside_the_product(posixpath.dirname(file)))
+    is_named = folder.has(*_PYTEST_SETTINGS) or any(map(_NAMES_PYTEST.search, manifests))
+    return is_named or any(map(_PYTEST_FILE.search, own_files))
+
+
+def _uv_options(folder: Folder, tool: str) -> str:
+    """uv installs no extra and only the default groups, so the tool's own has to be named."""
+    group, extra = _list_with(folder, tool)
+    if group:
+        return "" if group == "dev" else f" --group {shlex.quote(group)}"
+    return f" --extra {shlex.quote(extra)}" if extra else ""
+
+
 def _list_with(folder: Folder, tool: str) -> tuple[str, str]:
-    """The dependency group, or else the extra, that brings a tool. The `dev` group needs no naming."""
+    """The dependency group, or else the extra, that brings a tool."""
     pyproject = folder.read("pyproject.toml").toml()
 
     def first(lists: dict[str, object]) -> str:
@@ -284,9 +291,7 @@ def _pip_setup(folder: Folder, requirements: list[str]) -> str:
 def _from_one_file(folder: Folder) -> Iterator[Candidate]:
     """Go, Rust, Maven, Gradle, Swift and Ruby. They fetch or check their own packages."""
 
-    def candidate(
-        toolchain: str, run: str, purpose: Literal["test", "lint"] = "test", lock_file: str = ""
-    ) -> Candidate:
+    def candidate(toolchain: str, run: str, purpose: Purpose = "test", lock_file: str = "") -> Candidate:
         installed_in = (lock_file and folder.nearest_with(lock_file)) or folder
         return Candidate(
             folder.path, toolchain, purpose, (Line(run),), installed_in.path, runs_subfolders=True
@@ -317,7 +322,7 @@ def _is_a_maven_module(folder: Folder) -> bool:
 
 def _make(folder: Folder) -> Iterator[Candidate]:
     text = "\n".join(folder.read(name).text for name in _MAKEFILES)
-    purposes: tuple[Literal["test", "lint"], ...] = ("test", "lint")
+    purposes: tuple[Purpose, ...] = ("test", "lint")
     for purpose in purposes:
         if re.search(rf"(?m)^(?:[\w-]+ +)*{purpose}(?: +[\w-]+)* *::?(?![:=])", text):
             lines = (Line(f"make {purpose}"),)

@@ -94,7 +94,8 @@ class Ignored:
         if not os.access(self.root / folder, os.R_OK | os.X_OK):
             return []
         entries = os.scandir(self.root / folder)
-        return sorted(folder + entry.name + "/" * entry.is_dir(follow_symlinks=False) for entry in entries)
+        names = (f"{entry.name}/" if entry.is_dir(follow_symlinks=False) else entry.name for entry in entries)
+        return sorted(folder + name for name in names)
 
 
 def list_ignored(repo: Repository, work_tree: Path) -> Ignored:

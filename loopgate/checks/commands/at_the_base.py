@@ -33,7 +33,7 @@ def may_drop_tests(review: Review, command: Command, result: CommandResult) -> b
     return bool(result.cases) and any(_steers_tests(review, command, file) for file in files)
 
 
-def compare(head: CommandResult, base: CommandResult, commit: str, *, with_dropped_tests: bool) -> AtTheBase:
+def compare_failures(head: CommandResult, base: CommandResult, commit: str) -> AtTheBase:
     now, before = (Counter(map(failure_hash, result.failed_cases)) for result in (head, base))
     # Two tests can share a name and a message, and then only their number tells that another has failed.
     new = now - before
@@ -41,13 +41,15 @@ def compare(head: CommandResult, base: CommandResult, commit: str, *, with_dropp
         is_same_failure = not new and bool(now) == bool(before) and head.was_cut_short == base.was_cut_short
     else:
         is_same_failure = head.was_killed == base.was_killed
-    dropped = _that_ran(base) - _that_ran(head) if with_dropped_tests else Counter[str]()
     return AtTheBase(
         commit,
         fails_alike=head.fails and base.fails and is_same_failure and not head.has_analysis_errors,
         old_failures=tuple(failure for failure in now if failure not in new),
-        no_longer_run=tuple(dropped.elements()),
     )
+
+
+def no_longer_run(head: CommandResult, base: CommandResult) -> tuple[str, ...]:
+    return tuple((_that_ran(base) - _that_ran(head)).elements())
 
 
 def _steers_tests(review: Review, command: Command, file: ChangedFile) -> bool:

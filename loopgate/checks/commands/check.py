@@ -78,9 +78,8 @@ def _lacking_in_reports(review: Review, command: Command) -> list[str]:
     files = [file for file in review.request.reports if command in producers(review, file.name)]
     if not files:
         wanted = f"{file_stem(command.name)}.xml"
-        return [
-            f"The command `{command.name}` has no result: give {wanted} with --evidence."
-        ] * command.required
+        reason = f"The command `{command.name}` has no result: give {wanted} with --evidence."
+        return [reason] if command.required else []
     readings = [read_evidence(review, file) for file in files]
     reasons = list(without_result(readings)) if command.required else []
     needs_proof = command.prove and any(rule in PROOF_RULES for rule in review.policy.settings.checks.block)

@@ -36,7 +36,7 @@ class CommandFindings:
             reason = f"The command `{command.name}` has no result: {result.missing}."
             unfinished = " ".join([reason, *self._left_out(only_named_in=result.missing)])
             return CheckResults(
-                facts=(reason,), unfinished=(unfinished,) * command.required, repeatable=False
+                facts=(reason,), unfinished=(unfinished,) if command.required else (), repeatable=False
             )
         own = CheckResults(
             findings=self.failures if command.required else (),

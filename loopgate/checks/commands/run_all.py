@@ -1,11 +1,11 @@
 """All the runs of a review's commands: on the commit, at the merge base where needed, and for the proof."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from loopgate.checks.commands.at_the_base import compare, may_drop_tests
+from loopgate.checks.commands.at_the_base import compare_failures, may_drop_tests, no_longer_run
 from loopgate.checks.commands.findings import CommandFindings
-from loopgate.checks.commands.result import CommandResult
+from loopgate.checks.commands.result import AtTheBase, CommandResult
 from loopgate.checks.commands.running import CommandRunner
 from loopgate.domain.findings import Finding
 from loopgate.domain.timing import Deadline, Progress, no_progress
@@ -16,6 +16,23 @@ from loopgate.repo.ranges import merge_base_with_target
 from loopgate.workspace.lasting import VARIABLE
 from loopgate.workspace.versions import CopyVersions
 from loopgate.workspace.workspace import open_workspace
+
+
+@dataclass(eq=False)
+class _Run:
+    """A command with its result so far. It has an `open_failure` unless it passes or a person waived that."""
+
+    command: Command
+    result: CommandResult
+    open_failure: bool
+
+    @property
+    def can_be_proved(self) -> bool:
+        """Whether it passes, or has tests that do beside a failure that is not the author's to fix."""
+        result = self.result
+        is_the_authors = self.open_failure and not (result.base and result.base.fails_alike)
+        some_pass = any(case.outcome == "passed" for case in result.cases)
+        return result.passes or (some_pass and not is_the_authors)
 
 
 def applicable_commands(review: Review) -> list[Command]:
@@ -45,73 +62,64 @@ def run_all(
         ) as workspace:
             workspace.describe_change(review.change.span.base, review.change.paths)
             runner = CommandRunner(review, workspace, review.request.deadline, progress)
-            return _run_in(runner, commands, is_waived, proved)
+            runs = _run_on_the_commit(runner, commands, is_waived)
+            _compare_with_the_base(runner, runs)
+            _prove(runner, runs, proved)
+            return [run.result for run in runs]
     except OSError as error:
         reason = f"its copy of the commit cannot be made ({error}). {VARIABLE} can name another folder for it"
         return [CommandResult(command.name, command.run, missing=reason) for command in commands]
 
 
-def _run_in(
-    runner: CommandRunner,
-    commands: Sequence[Command],
-    is_waived: Callable[[Finding], bool],
-    proved: Collection[Command],
-) -> list[CommandResult]:
-    review, head = runner.review, runner.review.change.span.head
-    results = runner.run_at(head, commands, review.base)
-
-    def has_open_failure(command: Command, result: CommandResult) -> bool:
+def _run_on_the_commit(
+    runner: CommandRunner, commands: Sequence[Command], is_waived: Callable[[Finding], bool]
+) -> list[_Run]:
+    review, runs = runner.review, []
+    results = runner.run_at(review.change.span.head, commands, review.base)
+    for command, result in zip(commands, results, strict=True):
         failures = CommandFindings(review, command, result).failures if result.fails else ()
-        return any(finding.blocks and not is_waived(finding) for finding in failures)
-
-    is_open = [has_open_failure(command, result) for command, result in zip(commands, results, strict=True)]
-    results = _with_the_base(runner, commands, results, is_open)
-
-    def can_be_proved(place: int) -> bool:
-        """Whether it passes, or has tests that do beside a failure that is not the author's to fix."""
-        result = results[place]
-        is_not_the_authors = not is_open[place] or (result.base is not None and result.base.fails_alike)
-        return result.passes or (
-            is_not_the_authors and any(case.outcome == "passed" for case in result.cases)
+        runs.append(
+            _Run(command, result, any(failure.blocks and not is_waived(failure) for failure in failures))
         )
-
-    unproved = (place for place, command in enumerate(commands) if command.prove and command not in proved)
-    to_prove = list(filter(can_be_proved, unproved))
-    if to_prove:
-        from loopgate.checks.proof.prover import Prover
-
-        if runner.workspace.commit != head:
-            runner.workspace.prepare(head, commands, runner.deadline, runner.progress)
-        versions = CopyVersions(runner.workspace)
-        for place in to_prove:
-            proof, is_final = Prover(runner, commands[place], results[place], versions).prove()
-            results[place] = replace(results[place], proof=proof, proof_is_final=is_final)
-    return results
+    return runs
 
 
-def _with_the_base(
-    runner: CommandRunner, commands: Sequence[Command], results: list[CommandResult], is_open: list[bool]
-) -> list[CommandResult]:
-    """The results, compared with the merge base where a failure is open or tests may have been dropped."""
+def _compare_with_the_base(runner: CommandRunner, runs: list[_Run]) -> None:
+    """Add the merge base's result where a failure is open, or where tests may have been dropped."""
     review = runner.review
-    drops = [
-        may_drop_tests(review, command, result) for command, result in zip(commands, results, strict=True)
-    ]
     # A task's own commands are not compared, since the task is to make them pass.
-    teams = [command.required and command in review.policy.settings.commands for command in commands]
-    wanted = [place for place in range(len(commands)) if drops[place] or (is_open[place] and teams[place])]
-    if not wanted or (commit := merge_base_with_target(review.repo, review.change.span)) is None:
-        return results
-    if not any(is_open):
+    of_the_team = [run for run in runs if run.command in review.policy.settings.commands]
+    failing = [run for run in of_the_team if run.open_failure and run.command.required]
+    dropping = [run for run in runs if may_drop_tests(review, run.command, run.result)]
+    if (
+        not (failing or dropping)
+        or (commit := merge_base_with_target(review.repo, review.change.span)) is None
+    ):
+        return
+    if not failing:
         # The run is only for advice, and the reviewers need the other half of the time.
         runner = replace(runner, deadline=Deadline.after(runner.deadline.remaining / 2))
     # The earlier commands run too, since a later one may need what they build.
-    at_the_base = runner.run_at(commit, commands[: wanted[-1] + 1], review.head)
-    compared = list(results)
-    for place in (place for place in wanted if not at_the_base[place].missing):
-        base = compare(results[place], at_the_base[place], commit, with_dropped_tests=drops[place])
-        is_comparable = is_open[place] and teams[place]
-        compared[place] = replace(
-            results[place], base=base if is_comparable else replace(base, fails_alike=False, old_failures=())
-        )
-    return compared
+    last = max(place for place, run in enumerate(runs) if run in failing or run in dropping)
+    at_the_base = runner.run_at(commit, [run.command for run in runs[: last + 1]], review.head)
+    for run, before in zip(runs, at_the_base, strict=False):
+        if not before.missing:
+            base = compare_failures(run.result, before, commit) if run in failing else AtTheBase(commit)
+            dropped = no_longer_run(run.result, before) if run in dropping else ()
+            run.result = replace(run.result, base=replace(base, no_longer_run=dropped))
+
+
+def _prove(runner: CommandRunner, runs: list[_Run], proved: Collection[Command]) -> None:
+    """Add the proofs. They come last, since they rewrite the copy."""
+    to_prove = [run for run in runs if run.command.prove and run.command not in proved and run.can_be_proved]
+    if not to_prove:
+        return
+    from loopgate.checks.proof.prover import Prover
+
+    head = runner.review.change.span.head
+    if runner.workspace.commit != head:
+        runner.workspace.prepare(head, [run.command for run in runs], runner.deadline, runner.progress)
+    versions = CopyVersions(runner.workspace)
+    for run in to_prove:
+        proof, is_final = Prover(runner, run.command, run.result, versions).prove()
+        run.result = replace(run.result, proof=proof, proof_is_final=is_final)
