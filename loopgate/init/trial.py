@@ -23,7 +23,13 @@ from loopgate.init.choosing import Suggestion, choose, with_line
 from loopgate.inputs.host import Host
 from loopgate.inputs.review import Request, Review
 from loopgate.policy.globs import as_pattern
-from loopgate.policy.paths import is_runner_setting, is_test, is_test_data, names_dependencies
+from loopgate.policy.paths import (
+    is_named_like_a_test,
+    is_runner_setting,
+    is_test,
+    is_test_data,
+    names_dependencies,
+)
 from loopgate.policy.policy import parse_policy
 from loopgate.policy.settings import RUN_NOTHING, Command
 from loopgate.repo.diff import read_change
@@ -150,7 +156,7 @@ class Trial:
             if is_test(path) and is_program(path) and not is_test_data(path)
         ]
         texts = review.head.texts(path for path in paths if own.has_test(path) and own.can_run(path))
-        files = [FileOfTests(path, text) for path, text in texts.items() if declared_tests(text)]
+        files = [FileOfTests(path, text) for path, text in texts.items() if _holds_tests(path, text)]
         reported = " ".join({place for case in result.cases for place in case.places})
         files.sort(
             key=lambda file: (
@@ -174,6 +180,10 @@ class Trial:
             self.say(f"  {command.name}: {command.run}{borrowing}")
         review = self.runner.review
         return self.runner.run_at(review.change.span.head, [*before, command], review.head)[-1]
+
+
+def _holds_tests(path: str, text: str) -> bool:
+    return bool(declared_tests(text)) or (is_named_like_a_test(path) and not _steers_the_runner(path))
 
 
 def _timed_out(result: CommandResult) -> bool:

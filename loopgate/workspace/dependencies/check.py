@@ -31,7 +31,7 @@ def mismatches(workspace: Workspace, command: Command, old: Tree, new: Tree) -> 
         edits = [(Manifest.read(old, path), Manifest.read(new, path)) for path in manifests]
         found += _moved_versions(workspace, command, edits) if edits else ()
         found += _unapplied_patches(workspace, command, new, sorted(changed))
-    return found
+    return list(dict.fromkeys(found))
 
 
 def _unapplied_patches(
