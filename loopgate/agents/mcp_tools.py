@@ -127,7 +127,7 @@ TOOLS = {
     "review": Tool(
         "Review the branch and its uncommitted work against its task and the team's policy. The verdict is "
         "pass, revise (fix the blockers), escalate (ask a person) or incomplete. It runs the team's commands "
-        "in a temporary copy and calls paid models, so it can take minutes. Blocked rounds are limited.",
+        "in a copy and calls paid models, so it can take minutes. Blocked rounds are limited.",
         ReviewArguments,
         ReviewResult,
         read_only=False,
